@@ -1,7 +1,7 @@
-"""Programs that were written against a release keep working. names.json loses no name and no ID.
+"""Programs that follow a released manual keep working. names.json holds its names, and no internal ones.
 
-Where a shipped study has since switched on a setting, its command there switches it off again. It may have
-gained cells.
+A name leaves that file only with an upgrade step in CHANGELOG.md. So does a shipped study's run ID, when its
+environment's version rises.
 """
 
 import json
@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+import pipeline
 from pipeline.core import Settings, added
 from pipeline.core.spec import Cell, ModelSpec, Price
 from pipeline.grid import config
@@ -19,14 +20,24 @@ from tests.released import surface
 RELEASED = json.loads(Path(__file__).with_name("names.json").read_text())
 
 
-@pytest.mark.parametrize("name", RELEASED["python"])
-def test_a_public_name_takes_the_arguments_that_it_took(name):
-    before, now = RELEASED["python"][name], surface.python_name(name)
+def assert_compatible(before, now):
     in_order = [parameter.rstrip("=") for parameter in before if parameter[0] != "*"]
     assert [parameter.rstrip("=") for parameter in now[: len(in_order)]] == in_order
     assert {parameter.strip("*=") for parameter in before} <= {parameter.strip("*=") for parameter in now}
     required = [{each.lstrip("*") for each in some if each[-1] != "="} for some in (now, before)]
     assert required[0] <= required[1] or not before
+
+
+@pytest.mark.parametrize("name", RELEASED["python"])
+def test_a_public_name_takes_the_arguments_that_it_took(name):
+    assert_compatible(RELEASED["python"][name], surface.python_name(name))
+
+
+def test_results_have_the_methods_that_they_had():
+    with pipeline.open(Path(__file__).with_name("format-1") / "tally") as results:
+        assert results.exit_status == 0
+        for name, before in RELEASED["results"].items():
+            assert_compatible(before, surface.parameters(getattr(type(results), name)))
 
 
 def test_every_command_keeps_its_flags_and_needs_no_more_arguments():
