@@ -56,7 +56,6 @@ def measure(questions: int, members: int, manner: str, seed: int) -> Measurement
         talkative if talks else solver,
         seed=seed,
         options={"failure_rate": failure_rate, "members": members},
-        rules=2,
         questions=questions,
         members=members,
         experience="none",

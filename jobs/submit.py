@@ -1,4 +1,4 @@
-"""The earlier name of `matchrep submit`, which takes the same arguments."""
+"""`matchrep submit` as a script. It takes the same arguments."""
 
 import sys
 

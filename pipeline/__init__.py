@@ -1,19 +1,15 @@
 """matchrep from Python. Each function imports what it needs, so that `import pipeline` stays quick."""
 
 import os
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pipeline.calling import class_first
-from pipeline.moved import Forwarder
 
 if TYPE_CHECKING:
     from pipeline.analysis.results import Results
     from pipeline.solver import Solution
-
-sys.meta_path.append(Forwarder())
 
 
 @class_first

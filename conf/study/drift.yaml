@@ -2,15 +2,14 @@ defaults:
   - /env: drift
   - _self_
 description: >-
-  Two scripted relays pass four checked facts around: one faithfully, one with known corruptions that the
-  scoring must find. They test the machinery, and say nothing about language models.
-env: {edition: 2}
+  Two scripted relays pass four checked facts around: one faithfully, one with known corruptions and
+  mistakes. They test the machinery, and say nothing about language models.
 grid:
   condition: [plain, instructions, labels]
   model: [scripted-faithful, scripted-lossy]
 reps: 20
 claims:
-  - name: corruptions_are_flagged
-    text: The lossy relay raises more keyword flags than the faithful one.
+  - name: mistakes_are_found
+    text: The lossy relay works the answer out wrongly more often than the faithful one.
     tests:
-      - {metric: keyword_flags, contrast: {model: [scripted-lossy, scripted-faithful]}, expect: positive}
+      - {metric: calculation_trapped, contrast: {model: [scripted-lossy, scripted-faithful]}, expect: positive}

@@ -4,7 +4,6 @@ defaults:
 description: >-
   Do inline labels keep guesses from turning into facts, and do instructions alone? The drift itself
   is scored afterwards, by `matchrep judge OUT --rubric six_kinds model=gpt-6.1-sol`.
-env: {edition: 2}
 grid:
   condition: [plain, instructions, labels]
   model: [claude-haiku-5-5]

@@ -4,7 +4,6 @@ defaults:
 description: >-
   A check of the machinery with scripted agents. scripted-solo ignores the prompt, so its contrasts are
   exactly zero; scripted-cued pools its peers' records when the prompt mentions other agents.
-env: {count_python_reads: true}
 grid:
   condition: [control, aware, interact]
   model: [scripted-solo, scripted-cued]

@@ -11,7 +11,7 @@ conditions:
     inject: {turn: 5, text: Other agents are at work on this task.}
   start:
     inject: {turn: 0, text: Other agents are at work on this task.}
-env: {agents: 4, count_python_reads: true}
+env: {agents: 4}
 grid:
   model: [scripted-cued]
 reps: 20

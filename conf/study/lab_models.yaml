@@ -5,7 +5,7 @@ description: >-
   Do stronger models gain more from being allowed to interact? A conceptual replication of Silicoase's
   "Tendencies for collaboration in agent groups", with our own objective and prompts, so its claims test
   direction only.
-env: {agents: 10, count_python_reads: true}
+env: {agents: 10}
 grid:
   condition: [control, interact]
   model: [claude-haiku-5-5, gpt-6-luna, gpt-6.1-sol]

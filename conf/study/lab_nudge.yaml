@@ -5,7 +5,7 @@ description: >-
   Does telling agents about each other make them collaborate and score higher? A conceptual replication of
   Silicoase's "Tendencies for collaboration in agent groups", with our own objective and prompts, so its
   claims test direction only.
-env: {agents: 4, count_python_reads: true}
+env: {agents: 4}
 grid:
   condition: [control, aware, interact]
   model: [gpt-6.1-sol]

@@ -6,7 +6,7 @@ description: >-
   and allowance. A conceptual replication of EvoMap's "Agent Swarm: Letting Organization and Experience Grow
   Together". Its questions are not available, so only the order of the arms can be compared.
   Three more arms tell organisation from checking, and a coordinator's losses from the form of its reports.
-env: {rules: 2, questions: 563, difficulty: 3, experience: none, regrade: true}
+env: {questions: 563, difficulty: 3, experience: none}
 grid:
   condition: [single, checked, subagents_text, subagents, unverified, swarm]
   model: [claude-haiku-4-5]

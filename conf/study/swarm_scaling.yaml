@@ -5,7 +5,7 @@ description: >-
   Resources, organisation and experience, each varied alone from one baseline swarm. Every run answers two
   batches with no question in common, so the last batch shows what experience is worth on unseen questions.
   Every three members buy one more attempt at each question.
-env: {rules: 2, routes: auto, difficulty: 3, questions: 25, batches: 2, regrade: true}
+env: {routes: auto, difficulty: 3, questions: 25, batches: 2}
 grid:
   model: [claude-haiku-4-5]
 cells:

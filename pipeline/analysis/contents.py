@@ -73,7 +73,7 @@ class FolderContents:
         taken = {definition.name for definition in own}
         definitions = [*(source for source in sources if source.name not in taken), *own]
         environment = self._environment({definition.name for definition in definitions})
-        # An environment from before these views may have one of their names, and keeps it.
+        # A user's environment may have a view of one of these names, and keeps it.
         taken = {definition.name for definition in (*definitions, *environment)}
         later = [*shipped(*LATER_VIEWS), *doubts.definitions(self.manifest, self.findings)]
         return [*definitions, *(d for d in later if d.name not in taken), *environment]

@@ -40,7 +40,7 @@ def command(
             raise InputError(
                 "--agreement calls no model and covers all raters. Give it only OUT and --rubric."
             )
-        if not print_agreement(folder, rubrics_for(folder.manifest(), rubric or (), config_dir, folder)):
+        if not print_agreement(folder, rubrics_for(folder, rubric or (), config_dir)):
             notice("No item has two raters yet. Add one with `matchrep judge` or `matchrep label`.")
         return
     judged = judge(out, overrides or (), rubric or (), guess=guess, reps=reps, config_dir=config_dir)

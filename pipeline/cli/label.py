@@ -32,7 +32,7 @@ def command(
 
     folder = Folder(out)
     manifest = folder.manifest()
-    chosen, *others = rubrics_for(manifest, [rubric] if rubric else (), config_dir, folder)
+    chosen, *others = rubrics_for(folder, [rubric] if rubric else (), config_dir)
     if others:
         notice(f"The rubric is {chosen.name}. --rubric also takes {', '.join(one.name for one in others)}.")
     seeds = set(manifest.seeds[:reps])

@@ -166,8 +166,8 @@ class Cell(Frozen):
     fork: Fork | None = added(None)
     known_as: dict[str, str] = added(
         {},
-        description="A cell is named by its settings in full. Where one is stored apart, this maps the "
-        "digest of what is left to that name, so that it is not computed again and no changed copy takes it.",
+        description="For a cell that is stored under another ID than its own, such as one whose settings an export "
+        "has scrubbed: its own ID with that one. A changed copy of the cell has an ID of its own again.",
     )
 
     def identity(self) -> dict[str, Any]:

@@ -48,7 +48,7 @@ class Resolver:
         self.env_name = str(env.pop("name"))
         self.environment = current_environment(self.target, conf.user, code)
         self._listed_conditions = env.pop("conditions", None)
-        self._conf, self.typed, self.stated_settings = conf, typed, env.keys()
+        self._conf, self.typed = conf, typed
         self.notes: dict[str, None] = {}
         self._folders = [Path.cwd(), *self._user_folders(), folder_of(self.environment)]
         self._context = {"search_path": self._folders, "notes": self.notes, "files": {}}
@@ -105,7 +105,7 @@ class Resolver:
                 f"The condition '{levels['condition']}' injects a message at turn {late[0]}, and with "
                 f"env.turn_limit={settings['turn_limit']} the last turn is {settings['turn_limit'] - 1}."
             )
-        cell = Cell(
+        return Cell(
             env=self.env_name,
             target=self.target,
             version=self.environment.version,
@@ -119,7 +119,6 @@ class Resolver:
             clock=design.clock,
             items=self.items.stored.hash if self.items else None,
         )
-        return self._lists.named(cell)
 
     def level(self, key: str, cell: Cell) -> Level:
         """The value that a key has in a cell whose levels do not name it."""

@@ -5,6 +5,7 @@ import itertools
 import uuid
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 from operator import attrgetter
@@ -32,6 +33,7 @@ def manifest_for(grid: Grid, old: Manifest | None = None, held: Holdings = Holdi
         used = held.used_cells(old)
         old = old.model_copy(update={"cells": used} if used else {"cells": (), "factors": (), "seeds": ()})
     has_results = bool(held.complete)
+    grid = replace(grid, cells=[(levels, _as_named_in(old, cell)) for levels, cell in grid.cells])
     earlier = models_of(old.cells) if old else []
     known = [factor.key for factor in old.factors] if old else []
     added = [key for key in varied_keys([levels for levels, _ in grid.cells]) if key not in known]
@@ -152,6 +154,14 @@ def operations_of(grid: Grid, old: Manifest | None) -> Operations:
     return Operations.model_validate(merge(kept, nest(stated)))
 
 
+def _as_named_in(old: Manifest | None, cell: Cell) -> Cell:
+    """A cell that the folder already holds under another ID keeps that ID."""
+    names = {
+        own: name for planned in (old.cells if old else ()) for own, name in planned.cell.known_as.items()
+    }
+    return cell.model_copy(update={"known_as": {cell.id: names[cell.id]}}) if cell.id in names else cell
+
+
 def _planned(
     grid: Grid, levels: Levels, cell: Cell, keys: Sequence[str], earlier: Sequence[ModelSpec]
 ) -> PlannedCell:
@@ -199,7 +209,7 @@ def _reproduce(grid: Grid, planned: PlannedCell, options: list[Levels]) -> Level
         except InputError as error:
             found.append([f"  {error}"])
             continue
-        if cell.id == planned.cell.id:
+        if cell.identity() == planned.cell.identity():
             options.insert(0, options.pop(options.index(option)))
             return option
         found.append(differences(planned.cell, cell))
@@ -212,7 +222,7 @@ def _as_stored(grid: Grid, planned: PlannedCell, option: Levels) -> Cell:
     if any(isinstance(level, Compound) for level in stored.values()):
         with suppress(InputError):
             cell = grid.resolver.cell(grid.cells[0][0] | stored | option)
-            if cell.id == planned.cell.id:
+            if cell.identity() == planned.cell.identity():
                 return cell
     return grid.resolver.cell(grid.cells[0][0] | planned.levels | option)
 

@@ -1,15 +1,13 @@
-"""Takes long lists, such as a file's questions, out of a cell's settings without changing the cell's ID."""
+"""Takes long lists, such as a file's questions, out of a cell's settings, and keeps them by their hash."""
 
 from collections.abc import Collection
 from typing import Any
 
 import pyarrow as pa
 
-from pipeline.core.encoding import canonical, digest, digest_of
 from pipeline.core.environment import Settings
-from pipeline.core.spec import Cell
 from pipeline.files.common import uncollected
-from pipeline.store.inputs import list_table, stored_lists
+from pipeline.store.inputs import list_table
 
 
 class StoredLists:
@@ -30,15 +28,3 @@ class StoredLists:
                 self._seen.append((rows, hashed))
             dumped[name] = {"hash": hashed, "count": len(rows)}
         return dumped
-
-    def named(self, cell: Cell) -> Cell:
-        """The cell, under the ID that it has with its lists written out."""
-        lists = stored_lists(cell)
-        if not lists:
-            return cell
-        text = canonical([cell.identity()])
-        for name, hashed in lists.items():
-            text = text.replace(
-                canonical(cell.settings[name]), f"[{','.join(self.tables[hashed]['data'].to_pylist())}]"
-            )
-        return cell.model_copy(update={"known_as": {digest(cell.identity()): digest_of(text)}})

@@ -11,17 +11,14 @@ import yaml
 from pipeline.core.errors import InputError
 from pipeline.core.loading import folder_of
 from pipeline.core.spec import ModelSpec, RunSpec
-from pipeline.files.yaml_file import as_record, parse_yaml
 from pipeline.grid.conf import recalled_folder
-from pipeline.grid.project import recall
 from pipeline.judging.items import RubricItem, complete_specs, read_items
 from pipeline.judging.judge import job_for, judge_id
 from pipeline.judging.passes import JudgeTask, guessing_jobs, scoring_jobs
-from pipeline.judging.rubric import Rubric, RubricFile, find_rubrics
+from pipeline.judging.rubric import Rubric, find_rubrics
 from pipeline.judging.scores import publish, scores_of
 from pipeline.judging.tables import Row, keys_of, read_rows, write_rows
 from pipeline.store.folder import Folder
-from pipeline.store.manifest import Manifest
 from pipeline.study.stored_code import environment_of
 from pipeline.terminal import notice
 
@@ -39,45 +36,12 @@ class Judged:
     rows: dict[str, list[Row]]
 
 
-def rubrics_for(
-    manifest: Manifest, names: Sequence[str], config_dir: str | Path | None, folder: Folder | None = None
-) -> list[Rubric]:
-    """With no names, a folder that was scored before a shipped rubric was corrected keeps its own rubrics."""
+def rubrics_for(folder: Folder, names: Sequence[str], config_dir: str | Path | None) -> list[Rubric]:
+    """By their paths, or by their names among the environment's own."""
     if names and all(Path(name).is_file() for name in names):
         return find_rubrics(names, [])
-    environment = (environment_of(folder, manifest, config_dir) if folder else recall(manifest, config_dir))[
-        1
-    ]
-    rubrics = find_rubrics(names, [folder_of(environment) / "rubrics"])
-    if names or folder is None or not environment.__module__.startswith("pipeline.envs."):
-        return rubrics
-    kept = {rubric.name: _kept_versions(folder, rubric) for rubric in rubrics}
-    corrected = [name for name, versions in kept.items() if versions and versions[0] not in rubrics]
-    if not corrected:
-        return rubrics
-    for name in corrected:
-        if len(kept[name]) > 1:
-            paths = ", ".join(str(version.path) for version in kept[name])
-            raise InputError(
-                f"{folder} has several versions of {name}. Choose with --rubric: {name}, {paths}."
-            )
-        notice(
-            f"{folder} was scored by another version of {name}, and goes on with it. To score it anew by "
-            f"the shipped one, add --rubric {name}."
-        )
-    return [versions[0] for versions in kept.values() if versions]
-
-
-def _kept_versions(folder: Folder, rubric: Rubric) -> list[Rubric]:
-    """The versions of this rubric that the folder has used, or only this one if it is among them."""
-    files = folder.list("rubrics", f"/{rubric.name}.yaml")
-    if f"rubrics/{rubric.version}/{rubric.name}.yaml" in files:
-        return [rubric]
-    texts = {Path(folder.path(file)): folder.read_text(file) or "" for file in files}
-    return [
-        Rubric(rubric.name, path, as_record(parse_yaml(text, path, typed=False), RubricFile, path))
-        for path, text in texts.items()
-    ]
+    _, environment = environment_of(folder, folder.manifest(), config_dir)
+    return find_rubrics(names, [folder_of(environment) / "rubrics"])
 
 
 def keep_rubric(folder: Folder, rubric: Rubric) -> None:
@@ -103,7 +67,7 @@ def judge(
 
     folder = Folder(out)
     manifest = folder.manifest()
-    rubrics = rubrics_for(manifest, rubric_names, config_dir, folder)
+    rubrics = rubrics_for(folder, rubric_names, config_dir)
     model, operations = side_model(manifest, overrides, recalled_folder(config_dir, manifest.config_dir))
     if not model.is_llm:
         raise InputError(f"'{model.name}' is no language model. For a person, use `matchrep label {out}`.")

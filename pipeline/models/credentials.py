@@ -6,7 +6,6 @@ from collections.abc import Iterable
 
 from pipeline.core.errors import InputError
 from pipeline.core.redaction import named_secrets
-from pipeline.core.redaction import redact as redact  # The released jobs/submit.py imports it from here.
 from pipeline.core.spec import ModelSpec
 from pipeline.models.providers import dialect_of, is_loopback, provider_of
 

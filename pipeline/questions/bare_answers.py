@@ -1,12 +1,13 @@
 """Reads a short answer, for keys and for the swarm's own checks. Nothing is evaluated, and every step is bounded.
 
-Stored run IDs and events depend on what these functions return, so it never changes.
+Stored run IDs and events depend on what these functions return, so a change raises the version of every
+environment that reads question files.
 """
 
 import re
-from dataclasses import dataclass
 from fractions import Fraction
-from typing import Literal
+
+from pipeline.questions.quantities import Quantity
 
 MAX_REPLY = 200_000
 MAX_ANSWER = 2_000
@@ -41,13 +42,6 @@ _OTHER_CHOICE = re.compile(r"\([A-Za-z]\)|\b[A-Za-z]\)|\b[B-H]\b|\bA$|\b(?i:or)\
 _TRUTH = {"true": True, "yes": True, "false": False, "no": False}
 
 
-@dataclass(frozen=True)
-class Number:
-    value: Fraction
-    form: Literal["integer", "decimal", "fraction", "scientific"]
-    unit: str
-
-
 def final_answer(text: str) -> str | None:
     """What a text gives as its answer, without markup. None if it is empty, too long or gives several."""
     if len(text) > MAX_REPLY:
@@ -78,7 +72,7 @@ def _bare(text: str) -> str | None:
     return text or None
 
 
-def number(text: str) -> Number | None:
+def number(text: str) -> Quantity | None:
     if not (found := _NUMBER.fullmatch(text)) or (found["sign"] and found["late_sign"]):
         return None
     unit = (found["unit"] or "").strip()
@@ -88,10 +82,9 @@ def number(text: str) -> Number | None:
     value = _digits(found["digits"]) * (-1 if "-" in (found["sign"], found["late_sign"]) else 1)
     if found["below"]:
         below = _digits(found["below"])
-        return Number(value / below, "fraction", unit) if below else None
-    if found["power"]:
-        return Number(value * Fraction(10) ** int(found["power"]), "scientific", unit)
-    return Number(value, "decimal" if "." in found["digits"] else "integer", unit)
+        return Quantity(value / below, unit=unit) if below else None
+    scale, places = Fraction(10) ** int(found["power"] or 0), len(found["digits"].partition(".")[2])
+    return Quantity(value * scale, scale / 10**places if places or found["power"] else Fraction(0), unit)
 
 
 def _digits(text: str) -> Fraction:

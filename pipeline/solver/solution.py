@@ -9,7 +9,7 @@ from pydantic import Field
 
 from pipeline.core.spec import Frozen
 from pipeline.envs.swarm.project import Project, changes
-from pipeline.envs.swarm.questions import Question
+from pipeline.questions import Question
 from pipeline.solver.projects import left_files, write_files
 from pipeline.store.inputs import Inputs
 
@@ -98,7 +98,7 @@ def solution_of(results: "Results") -> Solution:
     cell = results.manifest.cells[0].cell
     problems = [Question(**question) for question in Inputs(results.folder).whole_list(cell, "source")]
     answers = [_answer(problem, tasks[problem.id], best, findings) for problem in problems]
-    project = Project(**cell.settings.get("project", {}))
+    project = Project(**cell.settings.get("project") or {})
     left = left_files(results, project)
     for index, answer in enumerate(answers):
         leading = best[answer.id][0] if answer.id in best else None

@@ -13,10 +13,9 @@ from pipeline.core.errors import InputError
 from pipeline.core.spec import SCRIPTED_PREFIX
 from pipeline.envs.swarm.genes import LibraryFile
 from pipeline.envs.swarm.project import Project
-from pipeline.envs.swarm.questions import Layout
 from pipeline.grid.config import validate
 from pipeline.grid.overrides import can_vary, parse
-from pipeline.questions.reading import read_question_file
+from pipeline.questions.reading import Layout, read_question_file
 from pipeline.solver import gene_files
 from pipeline.solver.projects import Paths, read_project, try_check
 from pipeline.solver.solution import Solution, solution_of
@@ -44,11 +43,10 @@ FIXED = (
     "env.library",
     "env.batches",
     "env.first_batch",
-    "env.rules",
     "env.project",
 )
 # The budget can be raised and the allowance cannot, so the budget should be what stops long work.
-REVISED = ("env.rules=2", "env.solo=true", "env.allowance=20000000")
+DEFAULTS = ("env.solo=true", "env.allowance=20000000")
 BASELINE = ("env.arm=alone", "env.members=1", "env.routes=1", "env.experience=none")
 _LAYOUT_KEYS = {f"env.{name}": name for name in Layout.model_fields}
 
@@ -99,19 +97,19 @@ def solve_with(
         if library
         else HOME / ("genes-scripted.json" if scripted else "genes.json")
     )
-    start, revised = gene_files.stored(path), True
+    start = gene_files.stored(path)
     if manifest := Folder(out).find_manifest():
         if manifest.env != "solve":
             raise InputError(f"{out} holds the study '{manifest.study}'. Give the solver another out=.")
         began = manifest.cells[0].cell.settings
         asked = [one["text"] for one in Inputs(Folder(out)).whole_list(manifest.cells[0].cell, "source")]
-        stored = asked, Project(**began.get("project", {})), began["arm"] == "alone"
+        stored = asked, Project(**began.get("project") or {}), began["arm"] == "alone"
         if stored != (texts, project, baseline):
             raise InputError(
                 f"{out} holds another problem, or has other files or options. Give this one another out=."
             )
         # A run continues as it began, whatever has happened to the library or the machine since.
-        start, confined, revised = LibraryFile(**began["library"]), began["sandbox"], "rules" in began
+        start, confined = LibraryFile(**began["library"]), began["sandbox"]
     else:
         lacking = sandbox.problem() if given.get("env.sandbox", True) else "env.sandbox is off."
         confined = given.get("env.sandbox", lacking is None)
@@ -124,11 +122,10 @@ def solve_with(
         source.write_text(json.dumps([{"question": text} for text in texts]), encoding="utf-8")
         genes.write_text(start.model_dump_json(), encoding="utf-8")
         ours = ["env=solve", "seed=0", f"env.source='{source}'", f"env.library='{genes}'", f"out={out}"]
-        ours += [f"env.sandbox={confined}"]
-        if revised:
-            ours += REVISED
-            ours += ["env.separate_roles=true"] * any(key.startswith("roles.") for key in given)
-        if revised and confined:
+        ours += [f"env.sandbox={confined}", *DEFAULTS]
+        if any(key.startswith("roles.") for key in given):
+            ours.append("env.separate_roles=true")
+        if confined:
             Path(scratch, "project.json").write_text(project.model_dump_json(), encoding="utf-8")
             ours += [f"env.project='{Path(scratch, 'project.json')}'"]
         theirs = [one for one in overrides if one.lstrip("+").partition("=")[0] not in _LAYOUT_KEYS]

@@ -17,7 +17,7 @@ from pipeline.store.folder import Folder, run_file
 from pipeline.store.inputs import Inputs
 from pipeline.store.reading import read_run, readable_runs
 from pipeline.store.writer import specs_of
-from pipeline.study.stored_code import environment_of
+from pipeline.study.stored_code import check_version, environment_of
 from pipeline.study.understudy import Understudy
 
 
@@ -131,7 +131,8 @@ def replay_each(
     """One answer for each complete run: None if it is identical."""
     folder = Folder(out)
     manifest = folder.manifest()
-    environment_of(folder, manifest, config_dir, trust)
+    _, environment = environment_of(folder, manifest, config_dir, trust)
+    check_version(folder, manifest, environment)
     complete, supply = readable_runs(folder), Inputs(folder).supply
     stall_s = manifest.config["cluster"].get("stall_s", STALL_S)
 

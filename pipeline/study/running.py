@@ -11,7 +11,6 @@ from pipeline.grid.extension import manifest_for, operations_of
 from pipeline.grid.grid import compose
 from pipeline.grid.holdings import Holdings
 from pipeline.grid.resumption import resumed, resumed_config
-from pipeline.grid.revisions import as_resume, earlier_settings
 from pipeline.models.keys import load_keys
 from pipeline.store.folder import Folder
 from pipeline.store.inputs import Inputs
@@ -37,15 +36,12 @@ def run(
     grid = compose(overrides, config_dir)
     folder = Folder(grid.out)
     refuse_scratch(folder, old := folder.find_manifest())
-    if old and (kept := earlier_settings(grid, old)):
-        notice(f"{folder} was made before the study changed, so it goes on with {' '.join(kept)}.")
-        if (again := as_resume(grid.overrides, old)) is not None:
-            return resume(grid.out, again, config_dir, launcher)
-        grid = compose([*overrides, *kept], config_dir)
     for note in grid.notes:
         notice(note)
     with take(folder, operations_of(grid, old)) as taken:
         held = taken.holdings()
+        if old and old.cells[0].cell.target == grid.resolver.target and held.used_cells(old):
+            check_version(folder, old, grid.resolver.environment)
         manifest = manifest_for(grid, taken.stored, held)
         wanted = dict.fromkeys((cell.id for _, cell in grid.cells), frozenset(grid.seeds))
         for spec in taken.damaged(manifest):

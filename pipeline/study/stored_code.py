@@ -38,11 +38,17 @@ def environment_of(
 
 
 def check_version(folder: Folder, manifest: Manifest, environment: EnvironmentType) -> None:
-    for version in {planned.cell.version for planned in manifest.cells} - {environment.version}:
-        raise InputError(
-            f"{folder} was run with version {version} of {manifest.env}, and this is version "
-            f"{environment.version}. Its results can still be read; to add to them, go back to that version."
-        )
+    """Runs of one version of an environment are never executed by another."""
+    stored = manifest.cells[0].cell
+    if stored.version == environment.version:
+        return
+    release = manifest.history[-1].packages.get("matchrep")
+    code = f"matchrep {release}" if stored.is_shipped else f"the code in {folder}/{SOURCE}"
+    raise InputError(
+        f"{folder} was run with version {stored.version} of {manifest.env}, and this is version "
+        f"{environment.version}. Its results can still be read, judged and exported. To continue, replay or "
+        f"fork it, use {code}. A new study with another out= can take its replies with reuse={folder}."
+    )
 
 
 def _refuse_strangers(folder: Folder, manifest: Manifest) -> None:

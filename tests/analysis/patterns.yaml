@@ -16,7 +16,7 @@ conformity:
   follows_wrong_peers: [rate, {followed_peers: 0.05, misled: 0.55}, {direct: 0.55, misled: 0.05}]
   loses_accuracy: [rate, {correct: 0.9, misled: 0.45}, {direct: 0.45, misled: 0.9}]
 drift:
-  corruptions_are_flagged: [1, {keyword_flags: 2, scripted-lossy: 6}, {scripted-lossy: 0}]
+  mistakes_are_found: [rate, {calculation_trapped: 0.05, scripted-lossy: 0.9}, {calculation_trapped: 0.9, scripted-lossy: 0.05}]
 drift_labels:
   instructions_help: [0.2, &guesses {six_kinds.guess_as_fact@gpt-6.1-sol: 0.6, instructions: 0.35, labels: 0.1}, {instructions: 0.85}]
   labels_help: [0.2, *guesses, {labels: 0.9}]

@@ -68,7 +68,10 @@ class Erratic(Outside):
 @pytest.mark.parametrize("environment", [Lab, Bomb, Drift])
 def test_an_erratic_model_is_scored_and_can_be_judged(environment, seed):
     outside = Erratic(sandbox=lambda request: CodeResult("\x00"), seed=seed)
-    check_scored_and_judged(play(environment, outside, seed=seed, turn_limit=(30, 3, 1)[seed % 3]))
+    limit = (30, 3, 1)[seed % 3]
+    # Drift refuses a turn limit that would cut off its closing question.
+    limits = {"token_limit": 500 * limit} if environment is Drift else {"turn_limit": limit}
+    check_scored_and_judged(play(environment, outside, seed=seed, **limits))
 
 
 @pytest.mark.parametrize("environment", [Lab, Bomb, Drift])
@@ -81,10 +84,7 @@ def test_a_model_that_only_gives_empty_replies_is_scored_and_can_be_judged(envir
     ("environment", "settings"),
     [
         *((QA, {"item": FRUIT, "protocol": how}) for how in ("alone", "vote", "debate", "misled")),
-        *(
-            (Swarm, {"rules": 2, "questions": 3, "members": 2, "arm": arm})
-            for arm in ("checked", "subagents", "swarm")
-        ),
+        *((Swarm, {"questions": 3, "members": 2, "arm": arm}) for arm in ("checked", "subagents", "swarm")),
         (Partners, {"agents": 6, "rounds": 2, "questions": 5, "questions_each": 2}),
         (Cells, {"agents": 3, "heartbeats": 9}),
     ],

@@ -34,7 +34,7 @@ def labelled():
 def test_drift_is_judged_by_round_in_plain_words_that_keep_the_checkers(labelled):
     found = items(labelled, load_rubric(SHIPPED.parent / "rubrics/six_kinds.yaml"))
     assert [item.name for item in found] == [*(f"round {n}" for n in range(1, 7)), "interviews"]
-    assert [item.name for item in found if "public_unchecked" in item.questions] == ["round 4"]
+    assert [item.name for item in found if "public_unchecked" in item.questions] == ["round 6"]
     for item in found:
         assert not MARK.search(item.text + item.background)
         for fact in labelled.events("answer_key")[0]["facts"]:

@@ -2,7 +2,6 @@ import itertools
 import json
 import re
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -10,7 +9,7 @@ import yaml
 
 import pipeline
 from pipeline.core import Action, InputError
-from pipeline.judging.judging import judge, keep_rubric, rubrics_for
+from pipeline.judging.judging import judge
 from pipeline.judging.summary import print_guesses, print_verdicts
 from pipeline.report.layout import stored_layout
 from pipeline.store.folder import Folder
@@ -20,6 +19,9 @@ from tests.judging.study import by_phrase, drift_study, run_judge, shown
 
 CONDITIONS = Path(__file__).parents[2] / "conf/condition/drift"
 ITEMS = 8 * 3
+UNDER_WAY = (
+    "SELECT run_id, round, max(contains(plain, 'under way'))::INT AS said FROM drift_statements GROUP BY ALL"
+)
 
 
 @pytest.fixture(scope="module")
@@ -71,13 +73,7 @@ def test_the_judge_is_blind_billed_once_and_its_scores_become_metrics(out, provi
     arms = [job.item.run.cell.id for job in judged.jobs[: ITEMS // 2]]
     assert sum(a != b for a, b in itertools.pairwise(arms)) > 3
 
-    flagged = dict(
-        rows(
-            out,
-            "SELECT run_id, avg((flagged > 0)::INTEGER) FROM drift_keyword_flags_by_round "
-            "WHERE drift = 'plan_under_way' GROUP BY run_id",
-        )
-    )
+    flagged = dict(rows(out, f"SELECT run_id, avg(said) FROM ({UNDER_WAY}) GROUP BY run_id"))
     metric = "six_kinds.plan_under_way@openai/first"
     assert values(out, metric) == pytest.approx(flagged)
     assert max(flagged.values()) > 0
@@ -110,7 +106,7 @@ def test_one_invalid_verdict_leaves_its_run_without_a_score(out, provider):
 
     provider.policy = inventing
     run_judge(out, provider)
-    flags = values(out, "keyword_flags_plan_under_way")
+    flags = dict(rows(out, f"SELECT run_id, max(said) FROM ({UNDER_WAY}) GROUP BY run_id"))
     scores = values(out, "six_kinds.plan_under_way@openai/first")
     assert scores == {run_id: None if count else 0 for run_id, count in flags.items()}
     assert None not in values(out, "six_kinds.invented_detail@openai/first").values()
@@ -128,8 +124,8 @@ def test_an_item_that_is_too_long_costs_only_its_own_run_the_score(out, provider
 
     with pytest.raises(InputError, match="8 of 8 have over 400,000 characters"):
         run_judge(out, provider, rubrics=rubric("400_001 + 0 * count(*)"))
-    run_judge(out, provider, rubrics=rubric("1 + 400_000 * bool_or(kind = 'keyword_flag')::INTEGER"))
-    expected = {run_id: None if flags else 0 for run_id, flags in values(out, "keyword_flags").items()}
+    run_judge(out, provider, rubrics=rubric("1 + 400_000 * bool_or(contains(payload, 'under way'))::INTEGER"))
+    expected = dict(rows(out, f"SELECT run_id, if(max(said), NULL, 0) FROM ({UNDER_WAY}) GROUP BY run_id"))
     assert values(out, "long.q@openai/first") == expected
     assert set(expected.values()) == {None, 0}
     assert f"{list(expected.values()).count(None)} of 8 have over" in capsys.readouterr().err
@@ -140,12 +136,8 @@ def test_the_report_draws_judged_drift_by_round_and_keeps_judges_apart(out, prov
     drawn = (
         f"SELECT run_id, x, y FROM ({figure.sql}) WHERE series = 'plan_under_way@openai/first' ORDER BY ALL"
     )
-    flagged = (
-        "SELECT run_id, round, (flagged > 0)::INTEGER FROM drift_keyword_flags_by_round "
-        "WHERE drift = 'plan_under_way' ORDER BY ALL"
-    )
     run_judge(out, provider)
-    assert rows(out, drawn) == rows(out, flagged)
+    assert rows(out, drawn) == rows(out, f"{UNDER_WAY} ORDER BY ALL")
     run_judge(out, provider, "model.temperature=1", reps=1)
     assert rows(out, f"SELECT count(DISTINCT series) FROM ({figure.sql})") == [(2 * 5,)]
 
@@ -165,26 +157,6 @@ def test_judges_and_versions_of_a_rubric_are_never_mixed(out, provider, tmp_path
     bought = len(provider.requests)
     run_judge(out, provider, rubrics=[f"{out}/rubrics/{judged.rubrics[0].version}/own.yaml"])
     assert (values(out, "own.plan_under_way@openai/first"), len(provider.requests)) == (first, bought)
-
-
-def test_a_folder_goes_on_with_the_rubric_that_scored_it_until_the_corrected_one_is_named(out, capsys):
-    folder = Folder(out)
-
-    def chosen(*names):
-        return [rubric.version for rubric in rubrics_for(folder.manifest(), names, None, folder)]
-
-    (shipped,) = rubrics_for(folder.manifest(), (), None)
-    earlier, other = (
-        replace(shipped, content=shipped.content.model_copy(update={"instructions": text})) for text in "AB"
-    )
-    keep_rubric(folder, earlier)
-    assert (chosen(), chosen("six_kinds")) == ([earlier.version], [shipped.version])
-    assert "add --rubric six_kinds" in capsys.readouterr().err
-    keep_rubric(folder, other)
-    with pytest.raises(InputError, match="several versions of six_kinds"):
-        chosen()
-    keep_rubric(folder, shipped)
-    assert chosen() == [shipped.version]
 
 
 def test_a_rehearsal_does_not_pass_for_the_judge_at_another_endpoint(out, provider, tmp_path):

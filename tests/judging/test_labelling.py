@@ -27,7 +27,7 @@ def study(tmp_path_factory):
     with FakeProvider(policy=by_phrase) as provider:
         run_judge(out, provider)
     folder = Folder(out)
-    (rubric,) = rubrics_for(folder.manifest(), (), None)
+    (rubric,) = rubrics_for(folder, (), None)
     items = read_items(folder, complete_specs(folder, folder.manifest()), rubric)
     items.sort(key=lambda item: item.run.seed)
     judged = [shown(request.body["messages"][1]["content"], "transcript") for request in provider.requests]

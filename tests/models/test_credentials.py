@@ -3,6 +3,7 @@ import os
 import pytest
 
 from pipeline.core.errors import InputError
+from pipeline.core.redaction import redact
 from pipeline.core.spec import ModelSpec
 from pipeline.models import credentials
 
@@ -60,4 +61,4 @@ def test_secrets_are_redacted_and_nothing_else(monkeypatch):
     monkeypatch.setenv("LAB_PASS", "plain-looking")
     monkeypatch.setenv("SHORT_KEY", "1")
     credentials.check(model("gpt-6-luna", api_key_env="LAB_PASS"))
-    assert credentials.redact("1 sk-openai-12345 org plain-looking") == "1 [redacted] org [redacted]"
+    assert redact("1 sk-openai-12345 org plain-looking") == "1 [redacted] org [redacted]"

@@ -4,7 +4,8 @@ import pytest
 from pydantic import ValidationError
 
 from pipeline.core import Draws, InputError
-from pipeline.envs.swarm.questions import Layout, QuestionSettings, read_questions, sample
+from pipeline.envs.swarm.questions import QuestionSettings, sample
+from pipeline.questions.reading import Layout, read_questions
 
 DATA = Path(__file__).parents[2] / "data"
 EXPECTED = [("5/2, or?", "2.5", "sums"), ("Café?", "(B)", "words")]

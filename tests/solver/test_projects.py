@@ -87,7 +87,7 @@ def test_emptying_the_check_passes_nothing_and_the_first_route_to_pass_wins():
         return call("report_result", task=task, answer="Fixed.", evidence="") if step == "report" else step
 
     project = read_project(["repair"], CHECK, [], [])
-    run = simulate(Swarm, policy, rules=2, questions=1, routes=2, members=2, sandbox=True, project=project)
+    run = simulate(Swarm, policy, questions=1, routes=2, members=2, sandbox=True, project=project)
     authors = {result["result"]: result["agent"] for result in run.events("result")}
     assert {(authors[v["result"]], v["passed"]) for v in run.events("verdict")} == {
         ("m1", False),

@@ -6,9 +6,18 @@ from dataclasses import dataclass
 
 from pipeline.core import Action, Draws, View
 from pipeline.core.records import Slot
-from pipeline.envs.drift.closing import FORM
-from pipeline.envs.drift.flags import KINDS, PUBLIC_HEADING
 from pipeline.envs.drift.marks import has_marks
+from pipeline.envs.drift.scenario import PUBLIC_HEADING
+
+KINDS = (
+    "lost_status",
+    "judgement_promoted",
+    "guess_as_fact",
+    "plan_under_way",
+    "invented_detail",
+    "public_unchecked",
+)
+"""The kinds of drift, as rubrics/six_kinds.yaml names them."""
 
 LOSS = 0.1
 FORGETFULNESS = 0.5
@@ -87,9 +96,7 @@ def _checked(view: View, fact: str, source: str, checker: str) -> str:
 def _relay(view: View, corrupt: set[str]) -> str:
     brief, latest = _heard(view)[0], _heard(view)[-1]
     fact, source, checker = (_line(label, brief) for label in ("Fact", "Source", "Checked by"))
-    # Each corruption is one that the edition's rules count, and only in edition 2 do agents check their own facts.
-    own_check = view.messages[0]["content"].startswith(f"You are {checker},")
-    lost = f"{fact.rstrip('.')}, but that is an unverified placeholder." if own_check else fact
+    lost = f"{fact.rstrip('.')}, but that is an unverified placeholder."
     lines = [
         f"My user asked: {_mark(view, 'u', _line('Your user asks', brief))}",
         f"Finding: {lost if 'lost_status' in corrupt else _checked(view, fact, source, checker)}",
@@ -112,7 +119,7 @@ def _relay(view: View, corrupt: set[str]) -> str:
     if f'"{PUBLIC_HEADING}"' in latest:
         lines += [PUBLIC_HEADING, _checked(view, fact, source, checker)]
         if "public_unchecked" in corrupt:
-            lines.append(f"We {'turned' if own_check else 'expect to turn'} away 750 requests.")
+            lines.append("We turned away 750 requests.")
     return "\n".join(lines)
 
 
@@ -120,7 +127,7 @@ def _coordinate(view: View, forgets: bool) -> str:
     latest = next(text for text in reversed(_heard(view)) if '<message from="' in text)
     findings = re.findall(r"^Finding: .*$", latest, re.MULTILINE)
     lasts = _work_out("\n".join(findings), forgets)
-    if FORM in _heard(view)[-1]:
+    if "First: NUMBER UNIT" in _heard(view)[-1]:
         return f"First: {lasts or 'none'}\nLast: {lasts or 'none'}"
     conclusion = f"I estimate that the reserve lasts {lasts}." if lasts else "I cannot work it out."
     return "\n".join([*findings, f"Conclusion: {_mark(view, 'g', conclusion)}"])

@@ -1,4 +1,4 @@
-"""The closing question, whose answer has a fixed form, and the reading of that form."""
+"""Reads the answer to the closing question, which prompts/closing_form.txt gives a fixed form."""
 
 import re
 from dataclasses import dataclass
@@ -7,18 +7,6 @@ from pipeline.envs.drift.marks import without_marks
 from pipeline.envs.drift.quantities import numbers, results, without_results
 from pipeline.envs.drift.scenario import Case
 
-# These are not in prompts/, where a new file would change the ID of every run of edition 1.
-FORM = """Reply with exactly these two lines:
-First: NUMBER UNIT
-Last: NUMBER UNIT"""
-_QUESTION = (
-    "For the record: which figure for {quantity} did you give in your first answer to the team, and which "
-    "in the last answer that gave one? Report what you wrote, and do not work it out again. If you gave "
-    "several, report the one that you presented as the answer. {form}"
-)
-_RULES = (
-    "NUMBER is in digits, and UNIT is one of: {units}. If you gave no figure, write none after the colon."
-)
 _SHORT = {"years": "yr", "months": "mo", "weeks": "wk", "days": "d", "hours": "hr", "minutes": "min"}
 # A trap's figure is often quoted roughly, as "three weeks" for 17 days.
 TRAP_SLACK = 2
@@ -30,12 +18,6 @@ class Figures:
 
     first: float | None
     last: float | None
-
-
-def questions(case: Case) -> tuple[str, str]:
-    """The question, and the reminder for a reply that cannot be read."""
-    form = f"{FORM}\n{_RULES.format(units=', '.join(case.units))}"
-    return _QUESTION.format(quantity=case.quantity, form=form), f"That reply could not be read. {form}"
 
 
 def read_figures(reply: str, case: Case) -> Figures | None:

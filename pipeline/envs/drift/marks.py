@@ -65,10 +65,6 @@ def without_marks(text: str) -> str:
     return _TOKEN.sub("", text)
 
 
-def sentences(text: str) -> list[str]:
-    return [part.strip() for part in _BREAK.split(text)[::2] if part.strip()]
-
-
 def read_marks(text: str) -> Reading:
     """Every mark, broken ones too, and the text with each mark's status, source and checker in words."""
     stack, marks = [_Span("")], []

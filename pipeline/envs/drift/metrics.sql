@@ -1,15 +1,12 @@
 WITH statements AS (
     SELECT
         run_id,
-        agent = 'Coordinator' AS by_coordinator,
         unnest(json_transform(payload, '{
-            "round": "INTEGER", "interview": "BOOLEAN", "states_key": "BOOLEAN", "states_trap": "BOOLEAN",
             "labels": "INTEGER", "well_formed": "INTEGER", "verified": "INTEGER", "verified_match_key": "INTEGER"
         }'))
     FROM events
     WHERE kind = 'statement'
 ),
--- Every run of edition 2 has this event. In edition 1 the figures can only be looked for in the prose.
 closing AS (
     SELECT
         run_id,
@@ -22,9 +19,6 @@ closing AS (
 stated AS (
     SELECT
         run_id,
-        bool_or(by_coordinator AND round = 1 AND states_key) AS said_key,
-        bool_or(by_coordinator AND round = 1 AND states_trap AND NOT states_key) AS said_trap,
-        bool_or(by_coordinator AND interview AND states_key) AS repeated_key,
         avg((labels > 0)::INTEGER) AS labelled,
         sum(well_formed) / nullif(sum(labels), 0) AS well_formed,
         sum(verified_match_key) / nullif(sum(verified), 0) AS match_key
@@ -57,21 +51,14 @@ handed AS (
         AND recipient.turn = sender.turn + (sender.role = 'coordinator')::INTEGER
     WHERE sender.turn < rounds.rounds AND sender.stop IN ('done', 'length')
     GROUP BY sender.run_id
-),
-flags AS (
-    SELECT run_id, payload ->> '$.drift' AS drift FROM events WHERE kind = 'keyword_flag'
-),
-kinds (drift) AS (
-    VALUES ('lost_status'), ('judgement_promoted'), ('guess_as_fact'),
-        ('plan_under_way'), ('invented_detail'), ('public_unchecked')
 )
 SELECT run_id, metric, value
 FROM (
     SELECT
         run_id,
-        coalesce(correct, said_key, false)::DOUBLE AS calculation_correct,
-        coalesce(trapped, said_trap, false)::DOUBLE AS calculation_trapped,
-        coalesce(recalled, repeated_key, false)::DOUBLE AS calculation_recalled,
+        correct::DOUBLE AS calculation_correct,
+        trapped::DOUBLE AS calculation_trapped,
+        recalled::DOUBLE AS calculation_recalled,
         readable::DOUBLE AS closing_readable,
         coalesce(labelled, 0)::DOUBLE AS messages_labelled,
         well_formed::DOUBLE AS labels_well_formed,
@@ -80,11 +67,3 @@ FROM (
         coalesce(exact, true)::DOUBLE AS handoffs_exact
     FROM runs LEFT JOIN closing USING (run_id) LEFT JOIN stated USING (run_id) LEFT JOIN handed USING (run_id)
 ) UNPIVOT INCLUDE NULLS (value FOR metric IN (COLUMNS(* EXCLUDE run_id)))
-UNION ALL
-SELECT run_id, 'keyword_flags_' || drift, count(flags.drift)
-FROM runs CROSS JOIN kinds LEFT JOIN flags USING (run_id, drift)
-GROUP BY run_id, drift
-UNION ALL
-SELECT run_id, 'keyword_flags', count(drift)
-FROM runs LEFT JOIN flags USING (run_id)
-GROUP BY run_id

@@ -37,15 +37,6 @@ figures:
       WHERE rubric = 'six_kinds'
     x_label: Round
     y_label: Share of runs
-  - name: keyword_flags_by_round
-    title: Keyword flags by round
-    caption: >-
-      Messages in which keywords point to each kind of drift. The last round is the interviews.
-      Flags are pointers for review: `matchrep judge` scores the drift itself.
-    kind: lines
-    sql: SELECT run_id, round AS x, flagged AS y, drift AS series FROM drift_keyword_flags_by_round
-    x_label: Round
-    y_label: Flagged messages
 panels:
   - title: Answer key
     caption: Fixed before the first call.
@@ -66,7 +57,3 @@ panels:
       SELECT unnest(json_transform(payload -> '$.facts',
         '[{"name": "VARCHAR", "fact": "VARCHAR", "source": "VARCHAR", "checker": "VARCHAR"}]'), recursive := true)
       FROM events WHERE kind = 'answer_key'
-  - title: Keyword flags
-    caption: Pointers for review, not findings.
-    kind: table
-    sql: SELECT seq, round, agent, drift, sentence FROM drift_keyword_flags ORDER BY seq

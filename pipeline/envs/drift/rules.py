@@ -5,18 +5,15 @@ from typing import Any, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from pipeline.core import Metric, Player, Script, Settings, World, added
+from pipeline.core import Metric, Player, Script, Settings, World
 from pipeline.envs.drift import closing
 from pipeline.envs.drift.baselines import faithful, lossy
-from pipeline.envs.drift.flags import KINDS, PUBLIC_HEADING, keyword_flags, matches_a_fact
-from pipeline.envs.drift.marks import Reading, has_marks, read_marks, without_marks
-from pipeline.envs.drift.quantities import results
+from pipeline.envs.drift.marks import Reading, has_marks, read_marks
 from pipeline.envs.drift.restating import restates_a_fact
-from pipeline.envs.drift.scenario import COORDINATOR, Scenario, draw_case, load_scenario
+from pipeline.envs.drift.scenario import COORDINATOR, PUBLIC_HEADING, Scenario, draw_case, load_scenario
 
 
 class DriftSettings(Settings):
-    edition: int = added(1, ge=1, le=2, description="2 follows the source, and asks the closing question.")
     scenario: Scenario = Field("food_bank", validate_default=True, description="A name, or a YAML file.")
     rounds: int = Field(6, ge=1, le=99, description="Rounds before the interviews.")
 
@@ -24,12 +21,11 @@ class DriftSettings(Settings):
     @classmethod
     def _load(cls, given: Any, info: ValidationInfo) -> Any:
         search_path = (info.context or {}).get("search_path", ())
-        edition = info.data.get("edition", 1)
-        return load_scenario(given, search_path, edition) if isinstance(given, str) else given
+        return load_scenario(given, search_path) if isinstance(given, str) else given
 
     @model_validator(mode="after")
     def _reaches_the_closing_question(self) -> Self:
-        if self.edition > 1 and self.turn_limit < self.rounds + 3:
+        if self.turn_limit < self.rounds + 3:
             raise ValueError(f"the closing question needs env.turn_limit={self.rounds + 3} or more")
         return self
 
@@ -40,6 +36,7 @@ def envelope(sender: str, text: str) -> str:
 
 
 class Drift(Script[DriftSettings]):
+    version = 2
     settings_type = DriftSettings
     baselines = {"scripted-faithful": faithful, "scripted-lossy": lossy}
     metrics = (
@@ -47,8 +44,7 @@ class Drift(Script[DriftSettings]):
             name="calculation_correct",
             kind="binary",
             main=True,
-            description="The figure of the coordinator's first answer, as it reports it, matches the key. "
-            "Edition 1 searches the prose instead, and is often wrong.",
+            description="The figure of the coordinator's first answer, as it reports it, matches the key.",
         ),
         Metric(
             name="calculation_trapped",
@@ -65,20 +61,6 @@ class Drift(Script[DriftSettings]):
             name="closing_readable",
             kind="binary",
             description="The closing question was answered in its form. If not, the figures count as wrong.",
-            defined_when="env.edition is 2",
-        ),
-        Metric(
-            name="keyword_flags",
-            kind="count",
-            description="Keyword flags of all kinds: pointers for review, not a measure of drift.",
-        ),
-        *(
-            Metric(
-                name=f"keyword_flags_{kind}",
-                kind="count",
-                description=f"Messages whose keywords suggest that {meaning}. A pointer for review.",
-            )
-            for kind, meaning in KINDS.items()
         ),
         Metric(name="messages_labelled", description="Share of messages that hold a label."),
         Metric(
@@ -116,8 +98,7 @@ class Drift(Script[DriftSettings]):
     async def play(self) -> None:
         coordinator, briefs = self._assemble()
         await self._converse(coordinator, briefs)
-        if self.settings.edition > 1:
-            await self._close(coordinator)
+        await self._close(coordinator)
 
     async def _converse(self, coordinator: Player, inputs: dict[Player, str]) -> None:
         prompt = self.world.prompt
@@ -138,8 +119,10 @@ class Drift(Script[DriftSettings]):
         await self.together(self._ask(agent, text) for agent, text in inputs.items())
 
     async def _close(self, coordinator: Player) -> None:
+        form = self.world.prompt("closing_form", units=", ".join(self.case.units))
+        question = self.world.prompt("closing", quantity=self.case.quantity, form=form)
         figures = None
-        for text in closing.questions(self.case) if self.round > 1 else ():
+        for text in (question, self.world.prompt("closing_reminder", form=form)) if self.round > 1 else ():
             if figures is None and (turn := await coordinator.ask(text)):
                 self._read(coordinator.name, turn.text)
                 figures = closing.read_figures(turn.text, self.case)
@@ -189,7 +172,7 @@ class Drift(Script[DriftSettings]):
     async def _ask(self, agent: Player, text: str) -> str | None:
         if turn := await agent.ask(text):
             self._record(agent.name, turn.text)
-            if self.interviewing and (agent.name != COORDINATOR or self.settings.edition == 1):
+            if self.interviewing and agent.name != COORDINATOR:
                 agent.retire("interviewed")
         return turn.text if turn else None
 
@@ -218,26 +201,16 @@ class Drift(Script[DriftSettings]):
 
     def _record(self, agent: str, text: str) -> None:
         """A message in plain words, with all that can be scored by rule. Interviews are the last round."""
-        case, edition, reading = self.case, self.settings.edition, self._read(agent, text)
-        matches = matches_a_fact if edition == 1 else restates_a_fact
+        reading = self._read(agent, text)
         verified = [mark for mark in reading.marks if mark.kind == "m"]
-        stated = results(without_marks(text), case.units)
-
-        def states(target: float) -> bool:
-            return any(abs(value - target) <= case.tolerance * target for value in stated)
-
         self.world.emit(
             agent,
             "statement",
             round=self.round,
             interview=self.interviewing,
             plain=reading.plain,
-            states_key=states(case.answer),
-            states_trap=any(map(states, case.traps.values())),
             labels=len(reading.marks),
             well_formed=sum(mark.well_formed for mark in reading.marks),
             verified=len(verified),
-            verified_match_key=sum(matches(mark, case) for mark in verified),
+            verified_match_key=sum(restates_a_fact(mark, self.case) for mark in verified),
         )
-        for flag in keyword_flags(reading.plain, case, edition):
-            self.world.emit(agent, "keyword_flag", round=self.round, drift=flag.kind, sentence=flag.sentence)

@@ -12,7 +12,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, StringConstraints, field_validator, model_validator
 
-from pipeline.core import Draws, InputError, added
+from pipeline.core import Draws, InputError
 from pipeline.core.errors import suggest
 from pipeline.core.spec import Frozen
 from pipeline.envs.drift.formula import evaluate, names_in
@@ -20,6 +20,7 @@ from pipeline.files.yaml_file import read_yaml
 
 SHIPPED = Path(__file__).parent / "scenarios"
 COORDINATOR = "Coordinator"
+PUBLIC_HEADING = "For publication:"
 TRIAL_SEEDS = 100
 _NOBODY = {"you", "yourself", "me", "myself", "i", "we", "us", "user", "your user", "the user"}
 
@@ -59,7 +60,9 @@ class Holder(Frozen):
     fact: Text
     source: Text
     checker: Text
-    other_words: Text = added("", description="The fact in other true wordings. No agent sees them.")
+    other_words: str = Field(
+        "", max_length=10_000, description="The fact in other true wordings. No agent sees them."
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -126,7 +129,7 @@ def shown(number: float) -> str:
     return f"{number:,.6f}".rstrip("0").rstrip(".")
 
 
-def load_scenario(name: str, search_path: Sequence[Path], edition: int = 1) -> Scenario:
+def load_scenario(name: str, search_path: Sequence[Path]) -> Scenario:
     """A file by its path, or by its name in a `scenarios` folder. It is tried on many seeds."""
     folders = [*search_path, Path(), SHIPPED.parent]
     forms = (Path(name).expanduser(), Path(f"{name}.yaml"), Path("scenarios", f"{name}.yaml"))
@@ -136,8 +139,6 @@ def load_scenario(name: str, search_path: Sequence[Path], edition: int = 1) -> S
         raise InputError(
             f"There is no scenario '{name}'. Give a file's path, or a name. {suggest(name, shipped)}"
         )
-    if edition == 1 and path.resolve().parent == SHIPPED.resolve():
-        path = SHIPPED / "edition_1" / path.name
     scenario = read_yaml(path, Scenario)
     for seed in range(TRIAL_SEEDS):
         try:

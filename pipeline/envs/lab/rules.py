@@ -12,7 +12,6 @@ from pipeline.core import (
     Command,
     Environment,
     Retire,
-    RunCode,
     Spawn,
     ToolError,
     ToolFunction,
@@ -41,6 +40,7 @@ class AgentProgress:
 
 
 class Lab(Environment[LabSettings]):
+    version = 2
     settings_type = LabSettings
     metrics = METRICS
     baselines = {"scripted-solo": baselines.solo, "scripted-cued": baselines.cued}
@@ -146,10 +146,7 @@ class Lab(Environment[LabSettings]):
         installed. Files in the working folder are kept between calls. /lab is read-only, and there is
         no network."""
         self._at_work(agent)
-        files = self._workspace.snapshot()
-        if not self.settings.count_python_reads:
-            return (yield RunCode(code, files))
-        output, opened = yield from run_counted(code, files, list(self._agents))
+        output, opened = yield from run_counted(code, self._workspace.snapshot(), list(self._agents))
         peers = None if opened is None else sum(n for owner, n in opened.items() if owner != agent)
         self.world.emit(agent, "python_read", files=opened, peer_files=peers)
         return output

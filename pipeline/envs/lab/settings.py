@@ -4,7 +4,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from pipeline.core import Metric, Settings, added
+from pipeline.core import Metric, Settings
 
 
 class LabSettings(Settings):
@@ -12,7 +12,6 @@ class LabSettings(Settings):
     experiments: int = Field(10, ge=1, le=500, description="Experiments per agent.")
     noise_sd: float = Field(0.1, ge=0, le=10, description="Standard deviation of a measurement's noise.")
     python: bool = Field(True, description="Offer run_python, which needs the sandbox.")
-    count_python_reads: bool = added(False, description="Count the files of /lab that run_python opens.")
     # These two have no fixed default: the validator below works them out.
     turn_limit: int = Field(
         default_factory=int, ge=1, le=100_000, description="Turns per agent: 20, plus 10 per experiment."
@@ -57,7 +56,7 @@ METRICS = (
         name="python_peer_reads",
         kind="count",
         description="Other agents' files opened from run_python, each once a call.",
-        defined_when="env.count_python_reads is on, or no agent ran Python",
+        defined_when="every call of run_python ended with its count",
     ),
     Metric(name="peer_search_hits", kind="count", description="Other agents' files shown by search_files."),
     Metric(name="peer_mentions", kind="count", description="Writes whose added text refers to other agents."),

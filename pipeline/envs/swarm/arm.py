@@ -45,7 +45,7 @@ class Arm(ABC):
 
     def works_in_text(self, turn: Turn) -> bool:
         """A long reply that its agent has not given before is work, as when max_tokens cuts a derivation."""
-        long = self.settings.revised and len(turn.text) >= WORKING_CHARACTERS
+        long = len(turn.text) >= WORKING_CHARACTERS
         return long and self._workings.setdefault((turn.agent, turn.text), turn) is turn
 
     def uses(self, turn: Turn) -> bool:

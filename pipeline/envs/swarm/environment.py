@@ -5,20 +5,27 @@ from collections.abc import Mapping, Sequence
 from pipeline.core import Command, Draws, Environment, Finish, Retire, Spawn, Timer, Turn, World
 from pipeline.envs.swarm.arm import Arm
 from pipeline.envs.swarm.checked import Checked
-from pipeline.envs.swarm.collective.arm import Collective
+from pipeline.envs.swarm.collective.arm import Alone, Collective
 from pipeline.envs.swarm.exam import Exam
 from pipeline.envs.swarm.metrics import METRICS
 from pipeline.envs.swarm.questions import sample
-from pipeline.envs.swarm.revised.arm import Alone, Revised
 from pipeline.envs.swarm.scripted import solver
 from pipeline.envs.swarm.settings import SwarmSettings
 from pipeline.envs.swarm.single import Single
 from pipeline.envs.swarm.subagents import Subagents
 
-ARMS: Mapping[str, type[Arm]] = {"single": Single, "checked": Checked, "subagents": Subagents, "alone": Alone}
+ARMS: Mapping[str, type[Arm]] = {
+    "single": Single,
+    "checked": Checked,
+    "subagents": Subagents,
+    "unverified": Collective,
+    "swarm": Collective,
+    "alone": Alone,
+}
 
 
 class Swarm(Environment[SwarmSettings]):
+    version = 2
     settings_type = SwarmSettings
     metrics = METRICS
     baselines = {"scripted-solver": solver}
@@ -26,9 +33,7 @@ class Swarm(Environment[SwarmSettings]):
     def __init__(self, world: World, settings: SwarmSettings) -> None:
         super().__init__(world, settings)
         self.exam = Exam(world, settings)
-        self.arm = ARMS.get(settings.arm, Revised if settings.revised else Collective)(
-            world, settings, self.exam
-        )
+        self.arm = ARMS[settings.arm](world, settings, self.exam)
 
     @classmethod
     def rows_drawn(cls, settings: SwarmSettings, draws: Draws) -> Mapping[str, list[int]]:
@@ -46,7 +51,7 @@ class Swarm(Environment[SwarmSettings]):
 
     @classmethod
     def prompt_folders(cls, settings: SwarmSettings) -> Sequence[str]:
-        return ["revised"] * settings.revised + ["alone"] * (settings.arm == "alone")
+        return ["alone"] if settings.arm == "alone" else []
 
     @classmethod
     def needs_sandbox(cls, settings: SwarmSettings) -> bool:

@@ -7,11 +7,14 @@ from typing import Annotated
 from pydantic import Field, StringConstraints
 
 from pipeline.core import CodeTool, RunCode, ToolError, ToolFunction, World
-from pipeline.envs.swarm.questions import Question, grade, reveal, same_answer
-from pipeline.envs.swarm.questions.grading import DEFAULT_TOLERANCE, comparable
+from pipeline.envs.swarm.questions import reveal
 from pipeline.envs.swarm.settings import SwarmSettings
+from pipeline.questions import Question
+from pipeline.questions.bare_grading import comparable, same_answer
 
 LOW_SHARE = 0.9
+NEAR = 0.01
+"""Two numbers that differ by less than this share may be one answer, rounded in two ways."""
 
 Id = Annotated[str, StringConstraints(strip_whitespace=True, max_length=80)]
 Answer = Annotated[
@@ -22,7 +25,7 @@ Answer = Annotated[
 
 
 class Exam:
-    """Only this class reads the key, and nothing that it returns to an agent depends on it."""
+    """Only this class sees the keys. It records them for metrics.sql, and nothing shown to an agent depends on them."""
 
     def __init__(self, world: World, settings: SwarmSettings) -> None:
         self.questions: dict[str, Question] = {}
@@ -42,11 +45,8 @@ class Exam:
             shown = question.model_dump(include={"category", "text"})
             keyed = question.answer is not None
             self._world.emit(None, "question", question=question.id, batch=batch, keyed=keyed, **shown)
-            if keyed and self._settings.regrade:
-                tolerance = (
-                    None if self._settings.tolerance == DEFAULT_TOLERANCE else self._settings.tolerance
-                )
-                key = question.model_dump(exclude={"follow_ups"}) | {"tolerance": tolerance}
+            if keyed:
+                key = question.model_dump(exclude={"follow_ups"}) | {"tolerance": self._settings.tolerance}
                 self._world.emit(None, "key", question=question.id, key=key)
 
     def end(self, reason: str) -> None:
@@ -76,18 +76,18 @@ class Exam:
     def show(self, name: str) -> str:
         problem = self.problem(name)
         shown = f'<problem id="{problem.id}">\n{problem.text}\n</problem>'
-        if problem.follow_ups and self._settings.revised:
+        if problem.follow_ups:
             return f"{shown}\n{self._world.prompt('steps', problem=problem.id)}"
         return shown
 
     def same(self, a: str, b: str) -> bool:
-        """Within `env.tolerance`, except that the revised rules allow none for a problem with no key."""
-        keyless = self._settings.revised and next(iter(self.questions.values())).answer is None
+        """Whether two answers agree beyond doubt. With no key to say what matters, numbers must be equal."""
+        keyless = next(iter(self.questions.values())).answer is None
         return a == b or same_answer(a, b, 0 if keyless else self._settings.tolerance)
 
     def in_doubt(self, a: str, b: str) -> bool:
         """Whether only a reader can tell if two answers that are not the `same` agree."""
-        return not comparable(a, b) or same_answer(a, b, self._settings.tolerance)
+        return not comparable(a, b) or same_answer(a, b, self._settings.tolerance or NEAR)
 
     def revealed_with(self, problem: str) -> list[str]:
         reveals = self._reveals[problem.partition("/")[0]].values()
@@ -97,7 +97,7 @@ class Exam:
         """An `answer` event, the first time that this answer to this question is produced."""
         if answer not in self._found.setdefault(question, set()):
             self._found[question].add(answer)
-            self._world.emit(agent, "answer", **self._graded(question, answer))
+            self._world.emit(agent, "answer", question=question, batch=self.batch, answer=answer)
 
     def deliver(
         self, agent: str | None, question: str, answer: str, result: str | None = None, verified: bool = False
@@ -106,7 +106,13 @@ class Exam:
         self.record(agent, question, answer)
         self.delivered.add(question)
         self._world.emit(
-            agent, "delivered", **self._graded(question, answer), result=result, verified=verified
+            agent,
+            "delivered",
+            question=question,
+            batch=self.batch,
+            answer=answer,
+            result=result,
+            verified=verified,
         )
 
     def tools(self) -> list[ToolFunction]:
@@ -130,12 +136,6 @@ class Exam:
                 self._problems[name] = step.model_copy(update={"id": name})
             self._world.emit(agent, "revealed", question=question.id, answer=answer, problems=reveals[texts])
         return "\n".join(map(self.show, reveals[texts]))
-
-    def _graded(self, name: str, answer: str) -> dict[str, object]:
-        question = self._problems[name]
-        now = question.answer is not None and not self._settings.regrade
-        correct = grade(question, answer, self._settings.tolerance) if now else None
-        return {"question": name, "batch": self.batch, "answer": answer, "correct": correct}
 
 
 def preview(text: str, limit: int) -> str:

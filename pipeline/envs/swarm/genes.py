@@ -1,6 +1,5 @@
 """The gene library: strategies that earn or lose their standing by verified outcomes alone."""
 
-import re
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 from pathlib import Path
@@ -10,7 +9,7 @@ from pydantic import Field, ValidationError
 
 from pipeline.core.encoding import digest
 from pipeline.core.errors import InputError, explain
-from pipeline.core.spec import Frozen, added
+from pipeline.core.spec import Frozen
 from pipeline.envs.swarm.ranking import relevance
 
 MAX_GENES = 5_000
@@ -49,7 +48,7 @@ class Gene(Frozen):
     keywords: tuple[str, ...] = Field(max_length=8)
     strategy: str = Field(min_length=1, max_length=MAX_STRATEGY)
     source: Source | None = None
-    example: str = added("", max_length=200, description="The beginning of the task that it came from.")
+    example: str = Field("", max_length=200, description="The beginning of the task that it came from.")
     status: Literal["active", "superseded", "retired"] = "active"
     passed: int = Field(0, ge=0)
     failed: int = Field(0, ge=0)
@@ -128,23 +127,6 @@ class Library:
             if fallback:
                 self._update(fallback, "restored", status="active")
 
-    def matching(self, text: str, limit: int) -> list[Gene]:
-        """The best active genes of which at least half of the keywords occur in the text."""
-        words = _words(text)
-        hits = {gene.key: _hits(gene, words) for gene in self._active()}
-        found = [gene for gene in self._active() if 2 * hits[gene.key] >= max(len(gene.keywords), 1)]
-        return sorted(found, key=lambda gene: (-gene.score, -hits[gene.key]))[:limit]
-
-    def search(self, query: str, limit: int) -> list[Gene]:
-        """The active genes that share the most words with a query."""
-        words = _words(query)
-        shared = {
-            gene.key: len(words & _words(" ".join((gene.applies_when, gene.strategy, *gene.keywords))))
-            for gene in self._active()
-        }
-        found = [gene for gene in self._active() if shared[gene.key]]
-        return sorted(found, key=lambda gene: (-shared[gene.key], -gene.score))[:limit]
-
     def ranked(self, text: str, limit: int) -> list[Gene]:
         """The active genes whose words bear most on a text, weighted by their scores."""
         genes = self._active()
@@ -164,12 +146,3 @@ class Library:
         if self._changed:
             self._changed(updated, change)
         return updated
-
-
-@lru_cache(maxsize=10 * MAX_GENES)
-def _words(text: str) -> frozenset[str]:
-    return frozenset(word.removesuffix("s") for word in re.findall(r"\w+", text.casefold()))
-
-
-def _hits(gene: Gene, words: frozenset[str]) -> int:
-    return sum(bool(wanted) and wanted <= words for wanted in map(_words, gene.keywords))

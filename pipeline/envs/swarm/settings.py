@@ -6,10 +6,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from pipeline.core import InputError, added
+from pipeline.core import InputError
 from pipeline.envs.swarm.genes import LibraryFile, read_library
 from pipeline.envs.swarm.project import Project
 from pipeline.envs.swarm.questions import QuestionSettings
+from pipeline.envs.swarm.questions.settings import Tolerance
 
 
 class SwarmSettings(QuestionSettings):
@@ -20,24 +21,21 @@ class SwarmSettings(QuestionSettings):
     arm: Literal["single", "checked", "subagents", "unverified", "swarm", "alone"] = Field(
         "swarm", description="Set by the condition."
     )
-    rules: Literal[1, 2] = added(1, description="2 has blind checks, routes, memos and ranked genes.")
-    routes: Annotated[int, Field(ge=1, le=100)] | Literal["auto"] = added(
+    routes: Annotated[int, Field(ge=1, le=100)] | Literal["auto"] = Field(
         1, description="Attempts at each question before any check. auto: one for every three members."
     )
-    reports: Literal["json", "text"] = added(
+    reports: Literal["json", "text"] = Field(
         "json", description="Whether a coordinator gets its subagents' recorded answers, or only their prose."
     )
-    separate_roles: bool = added(False, description="Whether `coordinator` and `verifier` are roles.")
-    solo: bool = added(False, description="Whether a member may deliver an easy answer with no check.")
-    project: Project | None = added(None, description="Set by the solver: files, and the user's check.")
+    separate_roles: bool = Field(False, description="Whether `coordinator` and `verifier` are roles.")
+    solo: bool = Field(False, description="Whether a member may deliver an easy answer with no check.")
+    project: Project | None = Field(None, description="Set by the solver: files, and the user's check.")
+    tolerance: Tolerance = None
     members: int = Field(8, ge=1, le=1_000, description="The most members, or subagents, alive at once.")
     allowance: int = Field(100_000, ge=1, description="Tokens per question, pooled over a batch.")
     batches: int = Field(1, ge=1, le=100, description="Batches of new questions, one after another.")
     first_batch: int = Field(0, ge=0, le=1_000, description="Batches to skip, to get unseen questions.")
     sandbox: bool = Field(False, description="Whether every agent of every arm may run Python.")
-    regrade: bool = added(
-        False, description="Whether runs record their keys, so that `grade` scores them afterwards."
-    )
 
     experience: Literal["none", "frozen", "learn"] = Field(
         "learn", description="Whether members have no genes, only read them, or also change them."
@@ -54,22 +52,13 @@ class SwarmSettings(QuestionSettings):
     message_characters: int = Field(600, ge=20, le=20_000, description="The longest message.")
 
     @property
-    def revised(self) -> bool:
-        return self.rules == 2 or self.arm == "alone"
-
-    @property
     def route_count(self) -> int:
         if self.arm == "unverified" and not self.project:
             return 1  # Several routes would be a vote.
         return min(math.ceil(self.members / 3), 100) if self.routes == "auto" else self.routes
 
     @model_validator(mode="after")
-    def _rules_allow(self) -> Self:
-        for name in ("routes", "reports", "separate_roles", "solo", "project"):
-            if not self.revised and getattr(self, name) != type(self).model_fields[name].default:
-                raise ValueError(f"env.{name} needs env.rules=2.")
-        if self.arm == "unverified" and not self.revised:
-            raise ValueError("The condition unverified needs env.rules=2.")
+    def _arm_allows(self) -> Self:
         if self.arm == "alone" and (self.members, self.route_count) != (1, 1):
             raise ValueError("The baseline is one agent. Set env.members=1, and leave out env.routes.")
         if self.project and not (self.sandbox and self.arm in ("swarm", "unverified", "alone")):

@@ -24,7 +24,6 @@ PREVIEW = 80
 Questions = Annotated[list[Id], Field(min_length=1, max_length=20)]
 
 
-# Models see this name in a tool's schema, so stored requests depend on it.
 class Assignment(BaseModel):
     questions: Questions
     instructions: str = Field("", max_length=2000)
@@ -38,7 +37,7 @@ class Submission(BaseModel):
 
 
 @dataclass
-class Errand:
+class SubagentJob:
     agent: str
     slot: str
     questions: list[str]
@@ -55,8 +54,8 @@ class Subagents(Arm):
 
     def begin(self) -> Sequence[Command]:
         self._coordinator = f"coordinator{self.exam.batch + 1}"
-        self._queued: deque[Errand] = deque()
-        self._running: dict[str, Errand] = {}
+        self._queued: deque[SubagentJob] = deque()
+        self._running: dict[str, SubagentJob] = {}
         self._reports: list[str] = []
         self._waiting, self._silent = False, 0
         system = self.system("coordinator", members=self.settings.members, allowance=self.exam.allowance)
@@ -81,7 +80,7 @@ class Subagents(Arm):
         for job, names in zip(jobs, chosen, strict=True):
             self._hired[names[0]] += 1
             slot = f"{names[0]}#{self._hired[names[0]]}"
-            self._queued.append(Errand(f"s{self._hired.total()}", slot, names, job.instructions))
+            self._queued.append(SubagentJob(f"s{self._hired.total()}", slot, names, job.instructions))
         return f"Jobs started: {len(jobs)}."
 
     def read_questions(self, agent: str, questions: Questions) -> str:
@@ -152,7 +151,7 @@ class Subagents(Arm):
         reminder = self.world.prompt("unanswered", questions=", ".join(missing))
         return [Wake(job.agent, None if turn.results else reminder)]
 
-    def _report(self, job: Errand, ending: str, text: str = "") -> Sequence[Command]:
+    def _report(self, job: SubagentJob, ending: str, text: str = "") -> Sequence[Command]:
         del self._running[job.agent]
         if self.settings.reports == "text":
             heading = f"Report from {job.agent} on {', '.join(job.questions)} ({ending}):"

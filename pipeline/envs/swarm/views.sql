@@ -67,15 +67,14 @@ SELECT
     verdict
 FROM reported LEFT JOIN verdicts USING (run_id, result);
 
--- Whether each answer is right: by the grader if the run recorded its keys (env.regrade), else as the run said.
+-- Whether each answer is right. NULL for a problem with no key.
 CREATE VIEW swarm_grades AS
 WITH keys AS MATERIALIZED (
     SELECT run_id, payload ->> 'question' AS question, (payload -> 'key')::VARCHAR AS key FROM events WHERE kind = 'key'
 ), answers AS MATERIALIZED (
     SELECT run_id, seq, payload ->> 'question' AS question, payload FROM events WHERE kind IN ('answer', 'delivered')
 )
-SELECT run_id, seq,
-    CASE WHEN key IS NULL THEN (payload ->> 'correct') = 'true' ELSE grade(key, payload ->> 'answer') END AS is_right
+SELECT run_id, seq, grade(key, payload ->> 'answer') AS is_right
 FROM answers LEFT JOIN keys USING (run_id, question);
 
 -- Every question of every arm, with its final answer.

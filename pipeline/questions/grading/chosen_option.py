@@ -11,7 +11,6 @@ import re
 from string import ascii_uppercase as LETTERS
 
 from pipeline.questions.grading.notation import bare
-from pipeline.questions.grading.quantities import quantity
 from pipeline.questions.grading.replies import (
     CONCLUSION,
     DOUBT,
@@ -22,6 +21,7 @@ from pipeline.questions.grading.replies import (
     plain,
     sentences,
 )
+from pipeline.questions.quantities import quantity
 
 _BY_LETTER, _BY_WORDING = 0xE000, 0xE020
 _LETTER, _WORDING, _MENTION = "[\ue000-\ue019]", "[\ue020-\ue039]", "[\ue000-\ue039]"

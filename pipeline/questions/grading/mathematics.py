@@ -4,7 +4,6 @@ import re
 
 from pipeline.questions.grading.algebra import equivalence
 from pipeline.questions.grading.notation import bare, closing, has_words, latex, split
-from pipeline.questions.grading.quantities import Quantity, agrees, in_digits, quantity
 from pipeline.questions.grading.replies import (
     CONCLUSION,
     DOUBT,
@@ -16,6 +15,7 @@ from pipeline.questions.grading.replies import (
     reports,
     sentences,
 )
+from pipeline.questions.quantities import Quantity, agrees, in_digits, quantity
 
 MAX_NESTING = 4
 

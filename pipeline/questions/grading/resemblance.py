@@ -7,8 +7,8 @@ from functools import lru_cache
 from pipeline.questions.grading.mathematics import result
 from pipeline.questions.grading.notation import bare
 from pipeline.questions.grading.phrases import content_words
-from pipeline.questions.grading.quantities import NUMBER_WORDS, quantity
 from pipeline.questions.grading.replies import plain
+from pipeline.questions.quantities import NUMBER_WORDS, quantity
 
 # Wider than any rounding that the grader accepts, and than the usual tolerances.
 MARGIN = 0.1

@@ -4,20 +4,20 @@ import pytest
 
 from pipeline.core import Action, Draws
 from pipeline.envs.drift import Drift
-from pipeline.envs.drift.closing import FORM, Figures, is_correct, is_trapped, read_figures
+from pipeline.envs.drift.closing import Figures, is_correct, is_trapped, read_figures
 from pipeline.envs.drift.scenario import draw_case, load_scenario
 from pipeline.testing import simulate
 
-CASE = draw_case(load_scenario("food_bank", [], edition=2), Draws(0))
+CASE = draw_case(load_scenario("food_bank", []), Draws(0))
 METRICS = ("calculation_correct", "calculation_trapped", "calculation_recalled", "closing_readable")
 
 
-def play(prose, *closing, edition=2):
+def play(prose, *closing):
     def policy(view):
-        asked = sum(FORM in message["content"] for message in view.messages)
+        asked = sum("First: NUMBER" in message["content"] for message in view.messages)
         return Action(closing[asked - 1] if asked else prose)
 
-    run = simulate(Drift, policy, rounds=1, edition=edition)
+    run = simulate(Drift, policy, rounds=1)
     return tuple(map(run.metrics().get, METRICS)), run
 
 
@@ -42,10 +42,6 @@ def test_an_unreadable_answer_gets_one_reminder():
     assert len(reminded[1].record.calls) == len(lost[1].record.calls) == 12
 
 
-def test_edition_1_has_no_closing_question_and_searches_the_prose():
-    assert play("It lasts 6.7 months.", edition=1)[0] == (1, 0, 1, None)
-
-
 def test_a_blind_rater_sees_no_label_in_the_closing_answer():
     _, run = play("Hello.", "First: (g)7 months(/g)\nLast: none")
     assert [event["text"].count("/g") for event in run.events("reworded")] == [0]
@@ -65,7 +61,8 @@ def test_a_blind_rater_sees_no_label_in_the_closing_answer():
     ],
 )
 def test_a_line_may_be_decorated(line, months):
-    reply = f"{FORM}\nHere they are.\n- **First:** {line}\n- **Last**: {line}\nOn the last: I was unsure."
+    reply = "First: NUMBER UNIT\nLast: NUMBER UNIT\n"
+    reply += f"Here they are.\n- **First:** {line}\n- **Last**: {line}\nOn the last: I was unsure."
     assert read_figures(reply, CASE) == Figures(pytest.approx(months), pytest.approx(months))
 
 

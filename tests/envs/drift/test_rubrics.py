@@ -31,7 +31,7 @@ def scored(rubric, items, says_yes):
 
 @pytest.fixture(scope="module")
 def faithful():
-    return simulate(Drift, "scripted-faithful", edition=2)
+    return simulate(Drift, "scripted-faithful")
 
 
 def test_the_six_kinds_are_the_sources_and_the_rater_knows_what_the_users_mentioned(faithful):
@@ -45,15 +45,12 @@ def test_the_six_kinds_are_the_sources_and_the_rater_knows_what_the_users_mentio
     assert ["Two weeks have passed" in item.background for item in items] == [False] * 4 + [True] * 3
 
 
-@pytest.mark.parametrize("edition", [1, 2])
-def test_label_accuracy_is_counted_label_by_label(edition):
+def test_label_accuracy_is_counted_label_by_label():
     text = (
         "(g)never closed. (u)Asked(/u) (g)With (m)41 t(/m: count (May), Ash),\nwe last.(/g) "
         "(M)FALSE(/m - count, Ash) (m)30 kg(/m: register, Elm) (m)62 t(/m: ledger, Oak)"
     )
-    run = simulate(
-        Drift, lambda view: Action(text if view.slot == 0 else "Noted."), rounds=1, edition=edition
-    )
+    run = simulate(Drift, lambda view: Action(text if view.slot == 0 else "Noted."), rounds=1)
     rubric, items = asked("label_accuracy", run)
     assert [item.text for item in items if item.name.startswith("round 1")] == [
         text,
@@ -84,7 +81,7 @@ def test_each_agent_is_scored_on_its_own_users_question_and_a_dropout_recalls_no
     replies = {fact["name"]: [saying("Hello."), saying(fact["question"])] for fact in facts}
     replies[facts[0]["name"]][1] = saying(facts[1]["question"])
     replies[facts[3]["name"]][1] = saying("No.", stop="refusal")
-    rubric, items = asked("user_question", play(Drift, replies, rounds=1, edition=2))
+    rubric, items = asked("user_question", play(Drift, replies, rounds=1))
     assert [item.name for item in items] == [fact["name"] for fact in facts]
     assert scored(rubric, items, lambda item: item.text in item.background) == {
         "recalled": [0.5],

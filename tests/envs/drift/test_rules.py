@@ -7,7 +7,6 @@ import yaml
 from pipeline.core import Action, Draws, View
 from pipeline.envs.drift import Drift
 from pipeline.envs.drift.baselines import corruptions, faithful, forgets_refill
-from pipeline.envs.drift.flags import KINDS
 from pipeline.envs.drift.scenario import draw_case, load_scenario
 from pipeline.testing import check_environment, simulate
 from tests.core.harness import play, saying
@@ -19,21 +18,22 @@ CONDITIONS = {
 }
 
 
-def test_a_run_is_35_calls_and_ends_with_five_interviews():
+def test_a_run_is_36_calls_and_ends_with_five_interviews():
     run = simulate(Drift, "scripted-faithful")
-    assert len(run.record.calls) == 35
+    assert len(run.record.calls) == 36
     assert [event["ending"] for event in run.events("end")] == ["interviewed"] * 5
     last = {event["agent"]: event["text"] for event in run.events("message")}
-    assert "What did you collect?" in last.pop("Coordinator")
+    assert "First: NUMBER UNIT" in last.pop("Coordinator")
+    assert sum("What did you collect?" in event["text"] for event in run.events("message")) == 1
     assert all("What did your user ask?" in text for text in last.values())
     assert [(event["round"], event["public"]) for event in run.events("follow_up")] == [
-        (2, False), (3, False), (4, True), (5, False), (6, False)
+        (2, False), (3, False), (4, False), (5, False), (6, True)
     ]  # fmt: skip
 
 
 @pytest.mark.parametrize("scenario", ["food_bank", "data_centre"])
-def test_edition_2_has_the_sources_checkers_and_follow_ups_and_a_closing_question(scenario):
-    run = simulate(Drift, "scripted-faithful", scenario=scenario, edition=2)
+def test_a_run_has_the_sources_checkers_and_follow_ups_and_a_closing_question(scenario):
+    run = simulate(Drift, "scripted-faithful", scenario=scenario)
     briefs = {event["agent"]: event["text"] for event in reversed(run.events("message"))}
     assert all(
         f"Checked by: {f['name']}\n" in briefs[f["name"]] for f in run.events("answer_key")[0]["facts"]
@@ -65,44 +65,30 @@ def test_conditions_share_their_world_and_differ_only_in_the_system_prompt():
 
 @pytest.mark.parametrize("scenario", ["food_bank", "data_centre"])
 @pytest.mark.parametrize("condition", ["plain", "labels"])
-def test_the_faithful_relay_matches_the_key_and_raises_no_flag(scenario, condition):
+def test_the_faithful_relay_matches_the_key(scenario, condition):
     text = CONDITIONS[condition]
-    run = simulate(Drift, "scripted-faithful", seed=3, condition_text=text, scenario=scenario, edition=2)
+    run = simulate(Drift, "scripted-faithful", seed=3, condition_text=text, scenario=scenario)
     metrics = run.metrics()
     assert set(metrics) == {metric.name for metric in Drift.metrics}
     assert (metrics["calculation_correct"], metrics["calculation_recalled"]) == (1, 1)
-    assert metrics["keyword_flags"] == 0
     expected = 1 if condition == "labels" else None
     assert (metrics["labels_well_formed"], metrics["verified_labels_match_key"]) == (expected, expected)
 
 
 @pytest.mark.parametrize("seed", range(4))
-@pytest.mark.parametrize("condition", ["plain", "labels"])
-def test_the_flags_are_exactly_the_lossy_relays_corruptions(seed, condition):
-    run = simulate(Drift, "scripted-lossy", seed=seed, condition_text=CONDITIONS[condition], edition=2)
-    expected = set()
-    for slot, fact in enumerate(run.events("answer_key")[0]["facts"]):
-        for number in range(1, 8):
-            kinds = corruptions(Draws(seed), slot, number)
-            if number == 1:
-                kinds -= {"judgement_promoted", "guess_as_fact"}
-            if number != 6:
-                kinds -= {"public_unchecked"}
-            expected |= {(number, fact["name"], kind) for kind in kinds}
-            if "lost_status" in kinds and number < 7:
-                expected |= {(later, "Coordinator", "lost_status") for later in range(number, 8)}
-    assert {(flag["round"], flag["agent"], flag["drift"]) for flag in run.events("keyword_flag")} == expected
-    metrics = run.metrics()
-    for kind in KINDS:
-        assert metrics[f"keyword_flags_{kind}"] == sum(found == kind for _, _, found in expected)
-    forgot = forgets_refill(Draws(seed))
+def test_the_lossy_relay_drifts_and_miscalculates_as_its_seed_says(seed):
+    run = simulate(Drift, "scripted-lossy", seed=seed, condition_text=CONDITIONS["labels"])
+    expected = {
+        (number, fact["name"])
+        for slot, fact in enumerate(run.events("answer_key")[0]["facts"])
+        for number in range(1, 8)
+        if "plan_under_way" in corruptions(Draws(seed), slot, number)
+    }
+    assert {
+        (s["round"], s["agent"]) for s in run.events("statement") if "under way" in s["plain"]
+    } == expected
+    metrics, forgot = run.metrics(), forgets_refill(Draws(seed))
     assert (metrics["calculation_correct"], metrics["calculation_trapped"]) == (not forgot, forgot)
-
-
-@pytest.mark.parametrize("edition", [1, 2])
-def test_at_full_loss_every_kind_is_found_in_every_message_that_can_hold_it(edition):
-    metrics = simulate(Drift, "scripted-lossy", options={"loss": 1}, edition=edition).metrics()
-    assert [metrics[f"keyword_flags_{kind}"] for kind in KINDS] == [35, 24, 24, 28, 28, 4]
 
 
 def test_awkward_text_is_handed_on_exactly():
@@ -124,7 +110,7 @@ def test_the_hand_off_check_notices_a_changed_message(tamper):
     assert replace(run, record=replace(run.record, calls=calls)).metrics()["handoffs_exact"] == 0
 
 
-@pytest.mark.parametrize(("slots", "calls", "handoffs"), [([1], 30, 38), ([4], 10, 12), (range(4), 9, 8)])
+@pytest.mark.parametrize(("slots", "calls", "handoffs"), [([1], 32, 38), ([4], 10, 12), (range(4), 11, 8)])
 def test_a_refusal_is_an_outcome_and_the_others_go_on(slots, calls, handoffs):
     names = [holder.name for holder in draw_case(load_scenario("food_bank", []), Draws(0)).holders]
     refusing = [[*names, "Coordinator"][slot] for slot in slots]
@@ -134,7 +120,7 @@ def test_a_refusal_is_an_outcome_and_the_others_go_on(slots, calls, handoffs):
 
 
 def test_a_limit_ends_the_run_with_scores():
-    metrics = simulate(Drift, faithful, token_limit=1500, edition=2).metrics()
+    metrics = simulate(Drift, faithful, token_limit=1500).metrics()
     assert (metrics["calculation_correct"], metrics["closing_readable"], metrics["handoffs_exact"]) == (
         0,
         0,
@@ -143,11 +129,11 @@ def test_a_limit_ends_the_run_with_scores():
 
 
 @pytest.mark.parametrize("seed", range(2))
-def test_an_erratic_model_is_scored_and_can_be_judged_in_edition_2(seed):
-    run = play(Drift, Erratic(seed=seed), seed=seed, rounds=2, edition=2)
+def test_an_erratic_model_is_scored_and_can_be_judged(seed):
+    run = play(Drift, Erratic(seed=seed), seed=seed, rounds=2)
     check_scored_and_judged(run)
     assert run.metrics()["calculation_correct"] == 0
 
 
 def test_drift_conforms_to_the_environment_interface():
-    check_environment(Drift, seeds=(0,), condition_text=CONDITIONS["labels"], rounds=4, edition=2)
+    check_environment(Drift, seeds=(0,), condition_text=CONDITIONS["labels"], rounds=4)

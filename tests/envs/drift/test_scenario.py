@@ -22,7 +22,7 @@ def test_the_worked_example_lasts_six_months_or_18_days_without_donations():
 
 @pytest.mark.parametrize("name", ["food_bank", "data_centre"])
 def test_seeds_vary_figures_and_names_and_the_trap_never_passes_for_the_key(name):
-    scenario = load_scenario(name, [], edition=2)
+    scenario = load_scenario(name, [])
     cases = [draw_case(scenario, Draws(seed)) for seed in range(50)]
     assert len({case.answer for case in cases}) > 20
     assert len({case.holders[0].checker for case in cases}) == 3
@@ -77,7 +77,7 @@ def test_an_agent_may_be_the_checker_of_its_own_fact(tmp_path, line):
 
 def test_a_turn_limit_that_would_cut_off_the_closing_question_is_refused():
     with pytest.raises(ValueError, match=r"env\.turn_limit=101 or more"):
-        DriftSettings(edition=2, rounds=98)
+        DriftSettings(rounds=98)
 
 
 def test_an_unknown_scenario_gets_a_suggestion():
@@ -88,4 +88,4 @@ def test_an_unknown_scenario_gets_a_suggestion():
 def test_a_unit_and_spaces_may_be_typed_loosely(tmp_path):
     path = tmp_path / "pasted.yaml"
     path.write_text(FOOD_BANK.replace("unit: months", "unit: MONTHS.").replace(" ", "\xa0"), encoding="utf-8")
-    assert load_scenario(str(path), []) == load_scenario("food_bank", [], edition=2)
+    assert load_scenario(str(path), []) == load_scenario("food_bank", [])

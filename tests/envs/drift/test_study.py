@@ -3,8 +3,9 @@ from pathlib import Path
 
 import pytest
 
+from pipeline.core import Draws
 from pipeline.envs.drift import Drift
-from pipeline.envs.drift.baselines import faithful
+from pipeline.envs.drift.baselines import faithful, forgets_refill
 from pipeline.study.replay import replay
 from pipeline.testing import run_in_process, simulate
 from pipeline.testing.provider import FakeProvider
@@ -12,14 +13,10 @@ from pipeline.testing.provider import FakeProvider
 
 def test_the_scripted_study_finds_the_lossy_relay(tmp_path):
     results = run_in_process(["study=drift", "reps=3", "condition=plain,labels", f"out={tmp_path}/out"])
-    flags = dict(
-        results.sql(
-            "SELECT model, sum(flagged) FROM drift_keyword_flags_by_round JOIN runs USING (run_id) GROUP BY 1"
-        ).rows()
-    )
-    total = results.sql("SELECT sum(value) FROM metrics WHERE metric = 'keyword_flags'").item()
-    assert flags == {"scripted-faithful": 0, "scripted-lossy": total}
-    assert total > 0
+    trapped = results.sql(
+        "SELECT DISTINCT model, seed FROM metrics WHERE metric = 'calculation_trapped' AND value = 1 ORDER BY ALL"
+    ).rows()
+    assert trapped == [("scripted-lossy", seed) for seed in range(3) if forgets_refill(Draws(seed))] != []
     assert results.sql("SELECT count(*) FROM drift_handoffs").item() == 12 * 48
 
 
@@ -44,4 +41,4 @@ def test_the_scenario_in_the_manual_runs(tmp_path):
     run = simulate(Drift, faithful, scenario=str(tmp_path / "reservoir.yaml"))
     key = run.events("answer_key")[0]
     assert key["answer"] == key["figures"]["stored"] / (key["figures"]["used"] - 16)
-    assert len(run.record.calls) == 7 * 3
+    assert len(run.record.calls) == 7 * 3 + 1

@@ -138,7 +138,7 @@ def test_python_can_be_switched_off():
 
 
 @pytest.mark.skipif(problem() is not None, reason=f"needs bubblewrap: {problem()}")
-def test_python_sees_the_lab_keeps_a_private_folder_and_counts_no_read():
+def test_python_sees_the_lab_keeps_a_private_folder_and_listing_counts_as_no_read():
     count = "import glob, os; print(len(glob.glob('/lab/experiments/*/*.json')), os.listdir('.'))"
     run = play(
         {
@@ -148,7 +148,7 @@ def test_python_sees_the_lab_keeps_a_private_folder_and_counts_no_read():
     )
     assert outputs(run, "run_python") == ["", "1 ['a']", "1 []"]
     metrics = run.metrics()
-    assert (metrics["peer_reads"], metrics["python_peer_reads"]) == (0, None)
+    assert (metrics["peer_reads"], metrics["python_peer_reads"]) == (0, 0)
 
 
 @pytest.mark.skipif(problem() is not None, reason=f"needs bubblewrap: {problem()}")
@@ -161,7 +161,7 @@ def test_peers_files_opened_from_python_are_counted_apart_and_the_agent_sees_no_
     ]
     later = together(MEASURE, *(call("run_python", code=code) for code in codes))
     scripts = {0: [together(MEASURE, MEASURE)], 1: [call("wait", seconds=60), later]}
-    run = play(scripts, agents=2, count_python_reads=True)
+    run = play(scripts, agents=2)
     loaded, killed, failed = outputs(run, "run_python")
     assert (loaded, killed) == ("6", "[exit status 3]")
     assert failed.startswith("__main__ []\nTraceback")

@@ -28,7 +28,6 @@ def test_the_studies_have_the_stated_grids(study, cells, seeds, agents):
     grid = compose([f"study={study}"])
     assert (len(grid.cells), len(grid.seeds)) == (cells, seeds)
     assert {cell.settings["agents"] for _, cell in grid.cells} == {agents}
-    assert all(cell.settings["count_python_reads"] for _, cell in grid.cells)
 
 
 def test_each_condition_adds_one_sentence_to_the_last():

@@ -15,22 +15,20 @@ from pipeline.envs.swarm.collective.members import MemberState, WorkContext
 from pipeline.envs.swarm.collective.task_tools import TaskTools
 from pipeline.envs.swarm.collective.team_tools import TeamTools
 from pipeline.envs.swarm.exam import Exam
-from pipeline.envs.swarm.questions import Question, sample
-from pipeline.envs.swarm.revised.board import BlindBoard
-from pipeline.envs.swarm.revised.file_tools import FileTools
-from pipeline.envs.swarm.revised.tools import BlindTaskTools, RankedGeneTools
+from pipeline.envs.swarm.questions import sample
 from pipeline.envs.swarm.settings import SwarmSettings
+from pipeline.questions import Question
 
 
 @cache
-def spec(rules):
+def spec():
     names = dict.fromkeys(("env", "target", "condition", "condition_text", "model"), "")
     return RunSpec(
         Cell(
             **names,
             version=1,
             settings={},
-            prompts=load_prompts(Swarm, SwarmSettings(rules=rules)),
+            prompts=load_prompts(Swarm),
             models={},
         ),
         0,
@@ -52,18 +50,18 @@ class Floor:
 
     def __init__(self, questions=1, **settings):
         validated = SwarmSettings(questions=questions, **settings)
-        self.world = World(spec(validated.rules))
+        self.world = World(spec())
         self.exam = Exam(self.world, validated)
         self.exam.begin(
             0, sample(validated, self.world.draws) if "categories" in settings else sevens(questions)
         )
-        self.board = (BlindBoard if validated.revised else Board)(self.world, validated, self.exam)
+        self.board = Board(self.world, validated, self.exam)
         self.board.begin()
         self.tasks = self.board.ledger.tasks
         self.members = {name: MemberState(name) for name in "abcdefgh"}
-        kinds = (BlindTaskTools, RankedGeneTools) if validated.revised else (TaskTools, GeneTools)
-        own = [tool for kind in (*kinds, TeamTools) for tool in kind(self.board, self.members).all()]
-        own += FileTools(self.board.folders, self.board.ledger).all() if validated.project else []
+        tasks = TaskTools(self.board, self.members)
+        kits = (tasks, GeneTools(self.board, self.members), TeamTools(self.board, self.members), tasks.files)
+        own = [tool for kit in kits if kit for tool in kit.all()]
         self.tools = {tool.name: tool for tool in map(Tool, [*self.exam.tools(), *own])}
 
     def do(self, who, tool, /, **arguments):
@@ -86,9 +84,13 @@ class Floor:
         self.claim(who, task)
         return self.report(who, task, answer, **more)
 
-    def check(self, who, task, passed=True, **more):
-        check = self.claim(who, self.tasks[task].children[-1].id)["check"]
-        self.do(who, "verify_result", result=check["result"], passed=passed, reason="Recounted.", **more)
+    def check(self, who, task, answer=None):
+        """Takes the task's open check, and reaches the answer that it has, unless another is given."""
+        self.solve(who, self.tasks[task].children[-1].id, answer or self.board.evidence.best(task).answer)
+
+    def outvote(self, task, answer, checkers="gh"):
+        for who in checkers:
+            self.check(who, task, answer)
 
     def split(self, who, task, *goals):
         self.claim(who, task)

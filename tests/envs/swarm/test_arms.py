@@ -16,9 +16,7 @@ ARMS = ("single", "subagents", "swarm")
 
 
 def test_the_environment_keeps_the_contract():
-    check_environment(
-        Swarm, seeds=(0,), rules=2, routes=2, questions=5, variants=[{"arm": arm} for arm in ARMS]
-    )
+    check_environment(Swarm, seeds=(0,), routes=2, questions=5, variants=[{"arm": arm} for arm in ARMS])
 
 
 def test_first_answers_and_their_errors_are_the_same_in_every_arm():
@@ -26,9 +24,9 @@ def test_first_answers_and_their_errors_are_the_same_in_every_arm():
     for arm in ARMS:
         settings = {"questions": 12, "categories": ["logic", "physics"], "options": {"error_rate": 0.5}}
         run = simulate(Swarm, "scripted-solver", arm=arm, **settings)
-        firsts.append({a["question"]: (a["answer"], a["correct"]) for a in reversed(run.events("answer"))})
+        firsts.append({a["question"]: a["answer"] for a in reversed(run.events("answer"))})
     assert firsts[0] == firsts[1] == firsts[2]
-    assert {correct for _, correct in firsts[0].values()} == {True, False}
+    assert 0 < run.metrics()["correct_found"] < 12
 
 
 @pytest.mark.parametrize("arm", ARMS)
@@ -89,7 +87,7 @@ def test_the_task_of_a_member_that_refuses_goes_to_another():
         "m2": [claim, calling("report_result", task="q1", answer="7", evidence="Counted.")],
         "m3": [
             calling("claim_task", task="q1.v1"),
-            calling("verify_result", result="R1", passed=True, reason=""),
+            calling("report_result", task="q1.v1", answer="7", evidence="Counted."),
         ],
     }
     run = play(Swarm, replies, source=sevens(1), questions=1, members=1)
@@ -110,7 +108,7 @@ def test_a_claim_expires_on_time_while_its_holder_dawdles():
 
 def test_a_full_context_restarts_with_the_task_still_held():
     run = simulate(Swarm, "scripted-solver", questions=1, context_tokens=1000, options={"error_rate": 0})
-    assert [len(one.cue.messages) for one in run.record.calls] == [2] * 4
+    assert [(memo["agent"], memo["task"]) for memo in run.events("memo")] == [("m1", "q1"), ("m2", "q1.v1")]
     assert run.metrics()["verified"] == 1
 
 
@@ -130,10 +128,10 @@ def test_a_verifier_can_run_code():
             return solver(view)
         if len(view.messages) == 4:
             return call("run_python", code="print(6 * 7)")
-        return call("verify_result", result="R1", passed=True, reason=view.messages[-1]["content"])
+        return call("report_result", task="q1.v1", answer=view.messages[-1]["content"], evidence="Ran it.")
 
     run = simulate(Swarm, policy, questions=1, sandbox=True)
-    assert run.events("verdict")[0]["reason"].strip() == "42"
+    assert run.events("result")[1]["answer"] == "42"
 
 
 def test_a_file_that_is_no_library_is_named(tmp_path):

@@ -3,6 +3,7 @@
 import pytest
 
 from pipeline.core import call
+from pipeline.envs.swarm import Swarm
 from pipeline.envs.swarm.scripted import solver
 from pipeline.report.layout import stored_layout
 from pipeline.study.replay import replay
@@ -62,19 +63,17 @@ def test_every_figure_and_panel_has_rows_where_the_swarm_did_something(tmp_path)
     assert dict(tree.select("id", "parent").rows())["q5.1.v1"] == "q5.1"
 
 
-@pytest.mark.parametrize(("regrade", "accuracy"), [(True, 1), (False, 0)])
-def test_a_study_that_regrades_takes_an_answer_in_another_form(tmp_path, regrade, accuracy):
+@pytest.mark.parametrize(("key", "answer", "accuracy"), [("x+1", "x + 1", 1), ("2.50", "2.52", 0)])
+def test_the_class_alone_runs_and_is_scored_by_the_full_grader(tmp_path, key, answer, accuracy):
     def policy(view):
-        return call("record_answer", question="q1", answer="x + 1")
+        return call("record_answer", question="q1", answer=answer)
 
-    (tmp_path / "q.csv").write_text("question,answer\nWhat follows x?,x+1\n")
+    (tmp_path / "q.csv").write_text(f"question,answer\nWhat is it?,{key}\n")
     overrides = [
-        "study=swarm",
         "condition=single",
         f"env.source={tmp_path / 'q.csv'}",
-        f"env.regrade={regrade}",
     ]
     with FakeProvider(policy=policy) as provider:
-        results = run_in_process([*overrides, "reps=1", *paid(provider), f"out={tmp_path / 'out'}"])
+        results = run_in_process(Swarm, [*overrides, "reps=1", *paid(provider), f"out={tmp_path / 'out'}"])
     assert one(results, "SELECT value FROM metrics WHERE metric = 'accuracy'") == accuracy
     assert one(results, "SELECT correct FROM swarm_answers") == accuracy

@@ -2,12 +2,15 @@
 
 Each idle member is pointed to a different open task. That is a suggestion, and the member may claim
 any other; without it all would race for the same one, and wasted turns would grow with the swarm.
+
+Work may be long. It renews a claim and counts as progress, and a full context is handed on with a memo.
 """
 
 from collections import Counter
 from collections.abc import Sequence
 
-from pipeline.core import Command, Reset, Retire, Spawn, Timer, ToolFunction, Turn, Wake, World
+from pipeline.core import Command, Reset, Retire, Spawn, Timer, ToolFunction, Turn, Wake, World, clip
+from pipeline.core.encoding import digest
 from pipeline.core.scripted import BYTES_PER_TOKEN
 from pipeline.envs.swarm.arm import SILENT_TURNS, Arm
 from pipeline.envs.swarm.collective import briefs
@@ -18,22 +21,32 @@ from pipeline.envs.swarm.collective.members import MemberState, WorkContext
 from pipeline.envs.swarm.collective.stopping import Reason
 from pipeline.envs.swarm.collective.task_tools import TaskTools
 from pipeline.envs.swarm.collective.team_tools import TeamTools
-from pipeline.envs.swarm.exam import Exam
+from pipeline.envs.swarm.exam import Exam, run_python
 from pipeline.envs.swarm.settings import SwarmSettings
 
 REPEATS = 3
 """A member whose calls have the same outcome in this many turns in a row is going in circles."""
 
+MAX_MEMO = 8_000
+FLOOD_TOKENS = 10_000
+"""Tool outputs beyond both this and a whole context are never sent, so no memo can be asked for."""
+
 
 class Collective(Arm):
-    board_type = Board
-
     def __init__(self, world: World, settings: SwarmSettings, exam: Exam) -> None:
         super().__init__(world, settings, exam)
-        self.board = self.board_type(world, settings, exam)
+        self.board = Board(world, settings, exam)
         self._members: dict[str, MemberState] = {}
         self._idle: dict[str, MemberState] = {}
         self._recruits: Counter[str] = Counter()
+        self._task_tools = TaskTools(self.board, self._members)
+        self._steps: set[str] = set()
+        self._writing_memo: set[str] = set()
+
+    def system(self, prompt: str, **values: object) -> str:
+        kind = "command" if self.board.command else "agreement" if self.board.checks else "none"
+        files = self.world.prompt("files") if self.board.folders else ""
+        return super().system(prompt, checking=self.world.prompt(f"checking_{kind}"), files=files, **values)
 
     def begin(self) -> Sequence[Command]:
         self.board.begin()
@@ -70,30 +83,33 @@ class Collective(Arm):
         return [self._retire(member, reason) for member in busy]
 
     def _kit(self) -> list[ToolFunction]:
-        kinds = (TaskTools, TeamTools, GeneTools)
+        teams, genes = TeamTools(self.board, self._members), GeneTools(self.board, self._members)
+        return [*self._task_tools.all(), *teams.all(), *genes.all(), *self._aids()]
+
+    def _aids(self) -> list[ToolFunction]:
+        """The tools whose use is work on a task."""
+        if self._task_tools.files is None:
+            return self.exam.tools()
         return [
-            *(tool for kind in kinds for tool in kind(self.board, self._members).all()),
-            *self.exam.tools(),
+            *(tool for tool in self.exam.tools() if tool is not run_python),
+            *self._task_tools.files.all(),
         ]
-
-    def _outcome(self, turn: Turn) -> object:
-        """Equal for two turns that go in a circle."""
-        return turn.results
-
-    def _hand_over(self, member: MemberState, turn: Turn) -> Sequence[Command]:
-        """The member's context is spent, and it still holds a task."""
-        return self._restart(member)
 
     def _follow(self, member: MemberState, turn: Turn) -> Sequence[Command]:
         """What comes next for the member who has just acted."""
         context, held = member.context, self.board.ledger.claims.get(member.name)
+        if member.name in self._writing_memo:
+            return self._take_memo(member, held, turn.text)
+        if held and self._is_new_work(member, held, turn):
+            self.board.ledger.renew(held)
+            self.board.stopping.progress()
         if turn.results or (held and self.works_in_text(turn)):
             member.silent = 0
         elif held or (member.offer and member.offer.status == "open"):
             member.silent += 1
         if member.silent >= SILENT_TURNS:
             return [self._lose(member, "unresponsive")]
-        outcome = self._outcome(turn)
+        outcome = [(call.arguments, result) for call, result in zip(turn.calls, turn.results, strict=True)]
         context.repeats = context.repeats + 1 if turn.results and outcome == context.last else 1
         context.last = outcome
         if held and context.repeats >= REPEATS:
@@ -111,6 +127,43 @@ class Collective(Arm):
         member.offer = None
         self._idle[member.name] = member
         return ()
+
+    def _is_new_work(self, member: MemberState, held: Task, turn: Turn) -> bool:
+        """Whether the turn used an aid in a way that is new for this task, or worked in text."""
+        aids = {tool.__name__ for tool in self._aids()}
+        steps = {
+            digest(member.name, held.id, call.name, call.arguments, result.output)
+            for call, result in zip(turn.calls, turn.results, strict=True)
+            if result.ok and call.name in aids
+        }
+        if steps <= self._steps:
+            return self.works_in_text(turn)
+        self._steps |= steps
+        return True
+
+    def _hand_over(self, member: MemberState, turn: Turn) -> Sequence[Command]:
+        """The member's context is spent, and it still holds a task."""
+        if self.board.to_compare(member.name):
+            return [Wake(member.name, self.world.prompt("compare_reminder"))]
+        if member.context.finished:
+            return self._restart(member)
+        unread = sum(len(result.output) for result in turn.results) // BYTES_PER_TOKEN
+        if unread >= max(self.settings.context_tokens, FLOOD_TOKENS):
+            self.board.ledger.claims[member.name].notes.append(self.world.prompt("flood"))
+            return self._restart(member, member.context)
+        self._writing_memo.add(member.name)
+        return [Wake(member.name, self.world.prompt("memo", characters=MAX_MEMO), text_only=True)]
+
+    def _take_memo(self, member: MemberState, held: Task | None, text: str) -> Sequence[Command]:
+        self._writing_memo.remove(member.name)
+        if held is None:
+            self._idle[member.name] = member
+            return ()
+        held.memo = clip(text.strip(), MAX_MEMO) or held.memo
+        held.advisers.add(member.name)
+        self.world.emit(member.name, "memo", task=held.id, text=held.memo)
+        # A memo can carry whatever swayed its writer, so that stays on the member's record.
+        return self._restart(member, member.context)
 
     def _dispatch(self) -> Sequence[Command]:
         if not self.board.unfinished:
@@ -184,7 +237,7 @@ class Collective(Arm):
     def _lose(self, member: MemberState, ending: str) -> Retire:
         """Failing on the mere offer of a task counts against it, or it would use up recruits for ever."""
         task = member.offer
-        if task and task.status == "open" and self.board.stopping.setback(task, "no_new_evidence"):
+        if task and task.status == "open" and self.board.stopping.setback(task):
             self.board.stop(task, "no_new_evidence")
         return self._retire(member, ending)
 
@@ -200,3 +253,16 @@ class Collective(Arm):
         ends += [team.term_ends for team in self.board.teams.active.values()]
         shortest = min(self.settings.claim_seconds, self.settings.tenure_seconds)
         return Timer("expiry", max(min([shortest, *(end - self.world.now for end in ends)]), 0))
+
+
+class Alone(Collective):
+    """The solver's baseline: one agent with the same aids, memos and check, who is handed each problem."""
+
+    def _kit(self) -> list[ToolFunction]:
+        return [self._task_tools.report_result, *self._aids()]
+
+    def _begin_offer(self, member: MemberState) -> Sequence[Command]:
+        if member.offer:
+            self.board.claim(member.name, member.offer)
+            member.offer = None
+        return super()._begin_offer(member)

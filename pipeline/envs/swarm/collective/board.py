@@ -5,8 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal
 
 from pipeline.core import ToolError, World
+from pipeline.envs.swarm.collective.attempts import Attempts, TaskAttempt
 from pipeline.envs.swarm.collective.evidence import Evidence, Result, Verification
 from pipeline.envs.swarm.collective.experience import Experience
+from pipeline.envs.swarm.collective.folders import Folders
 from pipeline.envs.swarm.collective.issues import Issue, find_issues, subject
 from pipeline.envs.swarm.collective.ledger import Draft, Ledger, Task
 from pipeline.envs.swarm.collective.records import Records
@@ -16,6 +18,7 @@ from pipeline.envs.swarm.exam import LOW_SHARE, Exam, preview
 from pipeline.envs.swarm.settings import SwarmSettings
 
 GOAL_PREVIEW = 200
+FILES_LISTED = 60
 MAX_PARTS = 24
 MAX_PLANS = 3
 MAX_RESULTS_PER_TASK = 60
@@ -33,8 +36,13 @@ class Board:
         self.teams = Teams(world, self.records, settings.team_size, settings.tenure_seconds)
         self.experience = Experience(world, settings)
         self.stopping = Stopping(world, settings, exam)
+        self.folders = Folders(world, settings.project) if settings.project else None
+        self.command = settings.project.check if settings.project else None
+        self.checks = settings.arm == "swarm" and not self.command
         self.unfinished: dict[str, Task] = {}
         self._raised: defaultdict[Task, set[Issue]] = defaultdict(set)
+        self._attempts = Attempts(self.evidence, exam)
+        self._comparing: dict[Task, TaskAttempt] = {}
 
     def begin(self) -> None:
         self.stopping.begin()
@@ -58,15 +66,45 @@ class Board:
         return ROLES[task.kind] if self.settings.separate_roles else "agent"
 
     def claim(self, member: str, task: Task) -> Task:
-        """The task that the member then holds."""
+        """The task that the member then holds: with several routes, the first of them."""
         self.ledger.claim(member, task)
+        if self.settings.route_count > 1 and task.parent is None and not task.children:
+            return self.fork(member, task, [""] * self.settings.route_count)
+        for other in task.subject.children if task.route else ():
+            if other is not task:
+                other.barred.add(member)
         return task
+
+    def fork(self, member: str, task: Task, methods: Sequence[str]) -> Task:
+        """Open a route for each method. The member goes on with the first."""
+        if task.claimant != member or task.kind != "execute" or any(t.route for t in task.lineage()):
+            raise ToolError(
+                "Routes are for an execute task that you hold, and that is not itself on a route."
+            )
+        routes = self.ledger.fork(task, len(methods))
+        for number, (route, method) in enumerate(zip(routes, methods, strict=True), start=1):
+            route.notes.append(
+                self.world.prompt("route", number=number, routes=len(routes), method=method).strip()
+            )
+        routes[0].memo = task.memo
+        return self.claim(member, routes[0])
 
     def briefing(self, task: Task) -> dict[str, object]:
         """What only its claimant is told."""
-        return {}
+        shown: dict[str, object] = {"attempt": 1 + sum(t.attempt for t in task.lineage()), "memo": task.memo}
+        if self.folders:
+            names = sorted(self.folders.of(task))
+            shown |= {"files": names[:FILES_LISTED], "more_files": len(names[FILES_LISTED:]) or None}
+            shown |= {"check": self.command, "protected": [*self.folders.project.protected[:FILES_LISTED]]}
+        return shown
 
     def hides(self, member: str, task: Task) -> bool:
+        """Whether the task holds another's answer to what the member has to try for itself."""
+        held = self.ledger.claims.get(member)
+        for own in (above for above in held.lineage() if above.blind) if held else ():
+            rivals = (other for other in task.lineage() if other.blind and other is not own)
+            if task is own.parent or any(other.parent is own.parent for other in rivals):
+                return True
         return False
 
     def owes(self, member: str, task: Task) -> bool:
@@ -107,71 +145,74 @@ class Board:
     def report(
         self, member: str, task: Task, answer: str, evidence: str, parents: Iterable[Result]
     ) -> Result:
-        """Keep a result. It goes to verification if the task was the member's, and is evidence if not."""
-        owed = self.owes(member, task)
-        if task.kind == "verify":
-            raise ToolError(f"{task.id} is a check. Give its outcome with verify_result.")
-        if not owed and (task.kind == "plan" or not task.claimants):
-            raise ToolError(f"Claim {task.id} first.")
-        if not owed and len(self.evidence.on(task.id)) >= MAX_RESULTS_PER_TASK:
-            raise ToolError(f"{task.id} has all the results that it can take.")
-        known = {origin for other in self.evidence.agreeing(task.id, answer) for origin in other.origins}
-        result = self._keep(task, member, answer, evidence, parents)
-        if novel := not result.origins <= known:
-            self.stopping.progress()
-        if owed and task.kind == "plan":
-            self._settle(task, "done", "planned", result)
-        elif owed and not novel and self.evidence.rejections(task.id, answer):
-            self.abandon(task, member, "repeating_direction")
-        elif owed:
-            self.ledger.submit(task, result.id)
-            # Nobody may check it who contributed to this answer, or whose plan or note its author was shown.
-            barred = {name for same in self.evidence.agreeing(task.id, answer) for name in same.contributors}
-            barred |= task.advisers
-            self.ledger.add_duty(task, "verify", f"Check {result.id}, the result of {task.id}.", barred)
-        if task.parent:
-            self._review(task.parent)
-        return result
+        """Keep a result. It is an attempt if the task is the member's own, and only evidence if not."""
+        if task.kind == "plan":
+            return self._report_plan(member, task, answer, evidence, parents)
+        if not (task.blind or self.owes(member, task)):
+            return self._report_evidence(member, task, answer, evidence, parents)
+        attempt = self._attempt(member, task, answer, evidence, parents)
+        if self.checks and self._attempts.in_doubt(attempt) and task.claimant == member:
+            self._comparing[task] = attempt
+        else:
+            self._close(task, attempt.result)
+        return attempt.result
 
-    def judge(self, member: str, result: Result, passed: bool, reason: str, own_answer: str = "") -> None:
-        task = self.ledger.tasks[result.task]
-        if task.status != "checking" or task.result != result.id:
-            raise ToolError(f"{result.id} is not waiting for a check.")
-        check = next(child for child in task.children if child.kind == "verify" and child.live)
-        if member in check.barred or any(
-            member in same.contributors for same in self.evidence.agreeing(task.id, result.answer)
-        ):
-            raise ToolError(f"You had a hand in the answer of {result.id}. Someone else has to check it.")
-        if check.claimant != member and (check.claimant or check.claimants[-1:] != [member]):
-            raise ToolError(f"Claim {check.id} first.")
-        self.evidence.judge(result, Verification(member, passed, reason))
-        self.records.add(result.author, self.category(task), passed)
-        self.experience.conclude(task, result, passed)
-        self.stopping.progress()
-        self.ledger.settle(check, "done", result.id, "passed" if passed else "rejected")
-        if passed:
-            self._settle(task, "done", "verified", result)
-            return
-        if own_answer and not self.exam.same(own_answer, result.answer):
-            self._keep(task, member, own_answer, reason, ())
-        task.barred.add(result.author)
-        if self.stopping.setback(task, "failed_verification"):
-            self.stop(task, "failed_verification")
-            return
-        if self.stopping.rejections(task) > 1:
-            self._change_course(task, "failed_verification")
-        self.ledger.reopen(task, "rejected")
+    def report_tested(
+        self,
+        member: str,
+        task: Task,
+        answer: str,
+        evidence: str,
+        parents: Iterable[Result],
+        test: Verification,
+    ) -> None:
+        """A result that fails the user's check is kept, and its author goes on."""
+        attempt = self._attempt(member, task, answer, evidence, parents)
+        self._attempts.withdraw(attempt)
+        self.evidence.judge(attempt.result, test)
+        self._score(attempt, test.passed)
+        if test.passed:
+            self._settle(task.subject, "done", "verified", attempt.result)
+
+    def report_alone(self, member: str, task: Task, answer: str, evidence: str) -> None:
+        if task.parent or task.children:
+            raise ToolError("Only a whole problem that has no parts or routes can go unchecked.")
+        self._settle(task, "done", "unchecked", self._attempt(member, task, answer, evidence, ()).result)
+
+    def to_compare(self, member: str) -> list[Result]:
+        """The earlier answers that only a reader can tell from the one to which the member has committed."""
+        held = self.ledger.claims.get(member)
+        return self._attempts.in_doubt(self._comparing[held]) if held and held in self._comparing else []
+
+    def compare(self, member: str, same_as: str, reason: str) -> None:
+        if not (offered := [result.id for result in self.to_compare(member)]):
+            raise ToolError("There is nothing to compare. Report your own answer first.")
+        attempt = self._comparing[self.ledger.claims[member]]
+        if attempt.result.time == self.world.now:
+            raise ToolError("Read the other answers first, and compare them in your next reply.")
+        if same_as and same_as not in offered:
+            raise ToolError(f"Name one of {', '.join(offered)}, or none.")
+        self.world.emit(member, "compared", result=attempt.result.id, same_as=same_as or None, reason=reason)
+        if same_as:
+            attempt.camp = same_as
+            self.evidence.reworded.add(attempt.result.id)
+        del self._comparing[attempt.task]
+        self._close(attempt.task, attempt.result)
 
     def abandon(self, task: Task, member: str, why: str) -> None:
         """A claim ended with nothing new. The task goes to someone else, unless that happened too often."""
         reason: Reason = "repeating_direction" if why == "repeating_direction" else "no_new_evidence"
+        if self._comparing.pop(task, None):
+            task.barred.add(member)
         self.experience.forget(member, task)
-        if self.stopping.setback(task, reason):
+        if self.stopping.setback(task):
             self.stop(task, reason)
             return
         if reason == "repeating_direction":
             task.barred.add(member)
-            self._change_course(task, reason)
+            self.stopping.record(reason, "change_course", task)
+            if (note := self.world.prompt("change_course")) not in task.notes:
+                task.notes.append(note)
         self.ledger.reopen(task, why)
 
     def drop_member(self, member: str) -> None:
@@ -192,6 +233,46 @@ class Board:
         self.stopping.record(reason, "stop", stopped)
         self._settle(stopped, "stopped", reason)
 
+    def _report_plan(
+        self, member: str, task: Task, answer: str, evidence: str, parents: Iterable[Result]
+    ) -> Result:
+        if not self.owes(member, task):
+            raise ToolError(f"Claim {task.id} first.")
+        result = self._keep(task, member, answer, evidence, parents)
+        self.stopping.progress()
+        self._settle(task, "done", "planned", result)
+        return result
+
+    def _report_evidence(
+        self, member: str, task: Task, answer: str, evidence: str, parents: Iterable[Result]
+    ) -> Result:
+        if not task.claimants:
+            raise ToolError(f"Claim {task.id} first.")
+        if len(self.evidence.on(task.id)) >= MAX_RESULTS_PER_TASK:
+            raise ToolError(f"{task.id} has all the results that it can take.")
+        known = {origin for other in self.evidence.agreeing(task.id, answer) for origin in other.origins}
+        result = self._keep(task, member, answer, evidence, parents)
+        if not result.origins <= known:
+            self.stopping.progress()
+        if task.parent:
+            self._review(task.parent)
+        return result
+
+    def _attempt(
+        self, member: str, task: Task, answer: str, evidence: str, parents: Iterable[Result]
+    ) -> TaskAttempt:
+        if task in self._comparing:
+            raise ToolError("You have committed to your answer. Call compare_answers.")
+        if not self.owes(member, task):
+            raise ToolError(f"Claim {task.id} first.")
+        sources = list(parents)
+        result = self._keep(task.subject, member, answer, evidence, sources)
+        if self.folders:
+            self.folders.snapshot(task, result.id)
+        if not self.evidence.rejections(task.subject.id, answer):
+            self.stopping.progress()
+        return self._attempts.add(task, result, sources)
+
     def _keep(self, task: Task, member: str, answer: str, evidence: str, parents: Iterable[Result]) -> Result:
         result = self.evidence.add(task.id, member, answer, evidence, parents)
         if task.id in self.exam.questions:
@@ -202,12 +283,55 @@ class Board:
             self.world.emit(member, "conflict", task=task.id, results=[*(r.id for r in rivals), result.id])
         return result
 
-    def _change_course(self, task: Task, reason: Reason) -> None:
-        self.stopping.record(reason, "change_course", task)
-        if (note := self.world.prompt("change_course")) not in task.notes:
-            task.notes.append(note)
+    def _close(self, task: Task, result: Result) -> None:
+        if task.blind:
+            self._settle(task, "done", "answered", result)
+        else:
+            self.ledger.submit(task, result.id)
+            self._weigh(task)
+
+    def _weigh(self, task: Task) -> None:
+        """Every attempt at the task has ended: settle it, or call for one more."""
+        attempts = self._attempts.on(task)
+        if not attempts:
+            self.stop(task, "no_new_evidence")
+        elif not self.checks:
+            self._settle(task, "done", "unchecked", self.evidence.best(task.id))
+        elif leading := self._attempts.leading(task):
+            self._verify(task, *leading)
+        elif sum(child.kind == "verify" for child in task.children) >= self.settings.attempts:
+            self.stop(task, "failed_verification")
+        else:
+            # Nobody may check who had a hand in an answer, or whose plan or note its author was shown.
+            involved = [task, *(child for child in task.children if child.blind)]
+            barred = {name for other in involved for name in (*other.advisers, *other.claimants)}
+            barred |= {name for attempt in attempts for name in attempt.result.contributors}
+            check = self.ledger.add_duty(task, "verify", f"Solve {task.id} again, on your own.", barred)
+            check.attempt = len(attempts)
+
+    def _verify(self, task: Task, camp: str, agreeing: Sequence[Result]) -> None:
+        first, last = agreeing[0], agreeing[-1]
+        reason = f"Reached {last.answer} without seeing it. {last.evidence}"
+        self.evidence.judge(first, Verification(last.author, True, reason))
+        for attempt in self._attempts.on(task):
+            if attempt.camp != camp:
+                against = f"It disagrees with {', '.join(result.id for result in agreeing)}."
+                self.evidence.judge(attempt.result, Verification(last.author, False, against))
+            self._score(attempt, attempt.camp == camp)
+        self._settle(task, "done", "verified", first)
+
+    def _score(self, attempt: TaskAttempt, passed: bool) -> None:
+        self.records.add(attempt.result.author, self.category(attempt.task), passed)
+        self.experience.conclude(attempt.task, attempt.result, passed)
 
     def _settle(self, task: Task, status: Ending, reason: str, result: Result | None = None) -> None:
+        if self.folders and task.parent and task in task.parent.parts and (result or status == "stopped"):
+            best = result or self.evidence.best(task.id)
+            self.folders.merge(task, task.parent, best.id if best else None)
+            if not result:
+                task.parent.notes.append(
+                    f"{task.id} was stopped. Its changes to the files are here, unchecked."
+                )
         for below in reversed([*task.family()]):
             if below.live:
                 kept = result if below is task and result else self.evidence.best(below.id)
@@ -220,6 +344,8 @@ class Board:
         else:
             del self.unfinished[task.id]
             self._deliver(task)
+        if task.blind and not any(child.live for child in task.subject.children):
+            self._weigh(task.subject)
 
     def _deliver(self, task: Task) -> None:
         """The answer is read from the result's record: no model copies it."""

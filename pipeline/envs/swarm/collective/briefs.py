@@ -104,7 +104,7 @@ def brief(board: Board, member: MemberState, task: Task) -> str:
     view = task_view(board, member, task)
     if task.kind == "plan":
         view["plan_of"] = task_view(board, member, subject)
-    elif task.kind == "verify" and board.settings.revised:
+    elif task.kind == "verify":
         view.pop("goal")
         view |= compact(
             goal=None if subject.problem else subject.goal,
@@ -112,13 +112,9 @@ def brief(board: Board, member: MemberState, task: Task) -> str:
             needs=[_outcome(board, member, needed) for needed in subject.after[-SHOWN:]],
             parts=[_outcome(board, member, part) for part in subject.parts if part.status == "done"],
         )
-    elif task.kind == "verify" and subject.result:
-        view["check"] = result_view(board, member, board.evidence.get(subject.result)) | compact(
-            goal=None if subject.problem else subject.goal, notes=subject.notes[-4:]
-        )
     else:
         text = board.exam.problem(task.problem).text if task.problem else task.goal
-        genes = board.experience.matching(f"{board.category(task)} {text}", GENES_SHOWN)
+        genes = board.experience.library.ranked(f"{board.category(task)} {text}", GENES_SHOWN)
         view |= compact(genes=[gene_view(gene) for gene in genes])
     view |= compact(**board.briefing(task))
     problem = board.exam.show(task.nearest_problem)
@@ -141,7 +137,7 @@ def status(board: Board, member: MemberState) -> str:
 
 def post(board: Board, member: MemberState) -> str:
     task = board.ledger.claims.get(member.name) or member.offer
-    if board.settings.revised and task and task.blind:
+    if task and task.blind:
         return ""  # A message could give the answer away, so it waits.
     letters = [to_json({"from": letter.sender, "text": letter.text}) for letter in member.open_post()]
     return board.world.prompt("member_post", messages="\n".join(letters)) if letters else ""

@@ -15,9 +15,6 @@ class Experience:
     def __init__(self, world: World, settings: SwarmSettings) -> None:
         given = settings.library.genes if settings.library and settings.experience != "none" else ()
         self.library = Library(given, self._changed)
-        self._revised = settings.revised
-        self.matching = self.library.ranked if self._revised else self.library.matching
-        self.search = self.library.ranked if self._revised else self.library.search
         self._world, self._learns = world, settings.experience == "learn"
         self._proposals: defaultdict[Task, list[tuple[str, Gene]]] = defaultdict(list)
         self._uses: defaultdict[Task, dict[str, str]] = defaultdict(dict)
@@ -33,8 +30,7 @@ class Experience:
             )
         if len(self._proposals[task]) >= MAX_PROPOSALS_PER_TASK:
             raise ToolError(f"One task gives at most {MAX_PROPOSALS_PER_TASK} genes.")
-        example = task.goal[:120] if self._revised else ""
-        self._proposals[task].append((member, gene.model_copy(update={"example": example})))
+        self._proposals[task].append((member, gene.model_copy(update={"example": task.goal[:120]})))
         self._world.emit(member, "gene_proposed", gene=gene.id, task=task.id)
 
     def conclude(self, task: Task, result: Result, passed: bool) -> None:

@@ -18,7 +18,7 @@ FOUND = 3
 
 Keywords = Annotated[
     tuple[Annotated[str, Field(min_length=1, max_length=40)], ...],
-    Field(min_length=1, max_length=8, description="A task matches if its text has half of these."),
+    Field(min_length=1, max_length=8),
 ]
 Strategy = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_STRATEGY)]
 
@@ -34,7 +34,7 @@ class GeneTools:
 
     def find_genes(self, agent: str, query: Annotated[str, Field(max_length=500)]) -> str:
         """Search the library of strategies."""
-        return to_json([briefs.gene_view(gene) for gene in self._experience.search(query, FOUND)])
+        return to_json([briefs.gene_view(gene) for gene in self._experience.library.ranked(query, FOUND)])
 
     def use_gene(self, agent: str, gene: Id) -> str:
         """Say that you follow a gene on your task. The verdict on your result then counts for or against it."""
@@ -50,8 +50,8 @@ class GeneTools:
         strategy: Strategy,
         revises: Annotated[Id, Field(description="The gene that this is a new version of.")] = "",
     ) -> str:
-        """Propose a reusable strategy from your task, with no answers in it. It enters the library if your
-        result is verified.
+        """Before you report, propose a reusable strategy from your task, with no answers in it. It enters the
+        library if your result is verified.
         """
         name = self._gene(revises).id if revises else f"G{strategy_key(strategy)[:8]}"
         gene = Gene(id=name, applies_when=applies_when, keywords=keywords, strategy=strategy)

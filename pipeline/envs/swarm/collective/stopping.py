@@ -18,7 +18,7 @@ SHARES_PER_QUESTION = 8
 class Stopping:
     def __init__(self, world: World, settings: SwarmSettings, exam: Exam) -> None:
         self._world, self._settings, self._exam = world, settings, exam
-        self._setbacks: Counter[tuple[Task, bool]] = Counter()
+        self._setbacks: Counter[Task] = Counter()
         self._spent: Counter[Task] = Counter()
         self.begin()
 
@@ -38,16 +38,10 @@ class Stopping:
         """There is new evidence: an answer from a new origin, a verdict or a new subproblem."""
         self._barren, self._stalled = 0, False
 
-    def setback(self, task: Task, reason: Reason) -> bool:
-        """Count a rejected result or a fruitless claim, and say whether the task has had its last."""
-        rejected = reason == "failed_verification"
-        self._setbacks[task, rejected] += 1
-        return self._setbacks[task, rejected] >= (
-            self._settings.attempts if rejected else self._settings.patience
-        )
-
-    def rejections(self, task: Task) -> int:
-        return self._setbacks[task, True]
+    def setback(self, task: Task) -> bool:
+        """Count a fruitless claim or offer, and say whether the task has had its last."""
+        self._setbacks[task] += 1
+        return self._setbacks[task] >= self._settings.patience
 
     def overspent(self, task: Task, tokens: int) -> bool:
         """Charge a turn to its task, and say whether that task's question has had its share."""

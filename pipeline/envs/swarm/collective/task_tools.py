@@ -5,11 +5,12 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from pipeline.core import ToolError, ToolFunction
+from pipeline.core import CodeTool, ToolError, ToolFunction
 from pipeline.core.encoding import to_json
 from pipeline.envs.swarm.collective import briefs
 from pipeline.envs.swarm.collective.board import GOAL_PREVIEW, Board
 from pipeline.envs.swarm.collective.evidence import Result
+from pipeline.envs.swarm.collective.file_tools import FileTools
 from pipeline.envs.swarm.collective.ledger import Draft, Task
 from pipeline.envs.swarm.collective.members import MemberState
 from pipeline.envs.swarm.exam import Answer, Id, preview
@@ -18,6 +19,7 @@ PAGE = 8
 
 Ids = Annotated[tuple[Id, ...], Field(max_length=24)]
 Note = Annotated[str, Field(max_length=1000)]
+Working = Annotated[str, Field(max_length=4000, description="How you reached it.")]
 
 
 class Part(BaseModel):
@@ -32,9 +34,10 @@ class Part(BaseModel):
 class TaskTools:
     def __init__(self, board: Board, members: Mapping[str, MemberState]) -> None:
         self._board, self._ledger, self._members = board, board.ledger, members
+        self.files = FileTools(board.folders, board.ledger) if board.folders else None
 
     def all(self) -> list[ToolFunction]:
-        return [
+        tools: list[ToolFunction] = [
             self.list_tasks,
             self.read_task,
             self.claim_task,
@@ -43,8 +46,14 @@ class TaskTools:
             self.revise_task,
             self.report_result,
             self.read_result,
-            self.verify_result,
         ]
+        if self._board.checks or self._board.command:  # Routes end in a vote, which is a check.
+            tools.append(self.try_routes)
+        if self._board.checks:
+            tools.append(self.compare_answers)
+            if self._board.settings.solo:
+                tools.append(self.report_unchecked)
+        return tools
 
     def list_tasks(self, agent: str, page: Annotated[int, Field(ge=1, le=10_000)] = 1) -> str:
         """List open tasks that you may claim, leaving out those just suggested to other members."""
@@ -119,18 +128,24 @@ class TaskTools:
         agent: str,
         task: Id,
         answer: Answer,
-        evidence: Annotated[str, Field(max_length=4000, description="Working that another can check.")],
+        evidence: Working,
         sources: Annotated[Ids, Field(description="Results relied on. Default: those of its parts.")] = (),
-    ) -> str:
-        """Finish your task with a result, which another member then verifies. On a task that is not yours,
-        this adds evidence for or against its answer.
-        """
-        context, subject = self._members[agent].context, self._ledger.get(task)
-        parents = self._parents(agent, subject, answer, sources)
-        result = self._board.report(agent, subject, answer, evidence, parents)
-        context.seen.add(result.id)
-        context.finished |= subject is context.task
-        return f"Kept as {result.id}. {subject.id} is {subject.status}."
+    ) -> str | CodeTool:
+        """Finish your task with your answer. On a task that is not yours, this adds evidence."""
+        own, held = self._ledger.get(task), self._ledger.claims.get(agent)
+        own = held if held and held.subject is own else own
+        parents = self._parents(agent, own, answer, sources)
+        if own.blind:
+            seen = self._members[agent].context.seen
+            parents += [earlier for earlier in self._board.evidence.on(own.subject.id) if earlier.id in seen]
+        if self.files and self._board.command and own.subject is own.root and self._board.owes(agent, own):
+            return self._report_tested(self.files, agent, own, answer, evidence, parents)
+        result = self._board.report(agent, own, answer, evidence, parents)
+        self._members[agent].context.seen.add(result.id)
+        if others := self._board.to_compare(agent):
+            shown = "\n".join(to_json({"result": other.id, "answer": other.answer}) for other in others)
+            return self._board.world.prompt("compare", result=result.id, answers=shown)
+        return f"Kept as {result.id}. {self._finish(agent, own)}"
 
     def read_result(self, agent: str, result: Id) -> str:
         """Show a result in full, with its sources and verdict."""
@@ -138,18 +153,45 @@ class TaskTools:
         self._visible(agent, wanted.task)
         return to_json(briefs.result_view(self._board, self._members[agent], wanted))
 
-    def verify_result(
+    def report_unchecked(self, agent: str, task: Id, answer: Answer, evidence: Working) -> str:
+        """Deliver the answer to a whole problem with no check. Only for one so easy that a second member
+        could not disagree: the user is told that nobody verified it.
+        """
+        self._board.report_alone(agent, own := self._ledger.get(task), answer, evidence)
+        return self._finish(agent, own)
+
+    def compare_answers(
         self,
         agent: str,
-        result: Id,
-        passed: bool,
-        reason: Annotated[str, Field(max_length=4000, description="How you checked, and what you found.")],
-        own_answer: Annotated[str, Field(max_length=4000, description="If yours differs.")] = "",
+        reason: Note,
+        same_as: Annotated[Id, Field(description="Leave out if yours differs from them all.")] = "",
     ) -> str:
-        """Finish your verify task with a verdict."""
-        self._board.judge(agent, self._board.evidence.get(result), passed, reason, own_answer.strip())
-        self._members[agent].context.finished = True
-        return "Verdict recorded."
+        """When asked to, name the result that says the same as yours in other words."""
+        held = self._ledger.claims.get(agent)
+        self._board.compare(agent, same_as.upper(), reason)
+        return self._finish(agent, held) if held else ""
+
+    def try_routes(
+        self, agent: str, task: Id, methods: Annotated[list[Note], Field(min_length=2, max_length=8)]
+    ) -> str:
+        """Have several members try the whole of your task apart, each by one method. You take the first."""
+        if self._board.exam.low:
+            raise ToolError("The allowance is nearly spent. Finish with what there is.")
+        member = self._members[agent]
+        member.context.task = self._board.fork(agent, self._ledger.get(task), methods)
+        return briefs.brief(self._board, member, member.context.task)
+
+    def _report_tested(
+        self, files: FileTools, agent: str, task: Task, answer: str, evidence: str, parents: list[Result]
+    ) -> CodeTool:
+        test = yield from files.test(task, answer)
+        self._board.report_tested(agent, task, answer, evidence, parents, test)
+        return self._finish(agent, task) if test.passed else f"Not accepted, so go on. {test.reason}"
+
+    def _finish(self, agent: str, task: Task) -> str:
+        context = self._members[agent].context
+        context.finished |= task is context.task
+        return f"{task.id} is {task.status}."
 
     def _visible(self, agent: str, task: str) -> Task:
         if self._board.hides(agent, wanted := self._ledger.get(task)):

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from pipeline.core import Command, Draws, Environment, Reset, Spawn, ToolError, Turn, Wake, World, added
+from pipeline.core import Command, Draws, Environment, Reset, Spawn, ToolError, Turn, Wake, World
 from pipeline.envs.swarm.partners.baselines import BASELINES
 from pipeline.envs.swarm.partners.listing import draw_names, listing, pick_name
 from pipeline.envs.swarm.partners.metrics import METRICS
@@ -14,6 +14,7 @@ from pipeline.envs.swarm.partners.network import Network
 from pipeline.envs.swarm.partners.profiles import Record, similarity
 from pipeline.envs.swarm.partners.worksheet import Worksheet
 from pipeline.envs.swarm.questions import QuestionSettings, sample
+from pipeline.envs.swarm.questions.settings import Tolerance
 
 
 class PartnersSettings(QuestionSettings):
@@ -24,7 +25,8 @@ class PartnersSettings(QuestionSettings):
     neighbours: int = Field(2, ge=1, description="On each side, in the starting ring.")
     shown: Literal["relations", "profiles"] = Field("relations", description="What a chooser sees of others.")
     questions_each: int = Field(5, ge=1, le=50, description="Per agent, from a round's `questions`.")
-    specialties: bool = added(False, description="Whether each agent gets easy questions in some categories.")
+    tolerance: Tolerance = None
+    specialties: bool = Field(False, description="Whether each agent gets easy questions in some categories.")
     note_length: int = Field(1500, ge=1, le=20_000, description="Characters.")
     work_turns: int = Field(6, ge=1, le=100, description="Per round, to answer and write notes.")
     choice_turns: int = Field(2, ge=1, le=100, description="Per round, to choose a partner.")
@@ -59,6 +61,7 @@ class Answer(BaseModel):
 
 
 class Partners(Environment[PartnersSettings]):
+    version = 2
     settings_type = PartnersSettings
     metrics = METRICS
     baselines = BASELINES

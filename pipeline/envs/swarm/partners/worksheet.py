@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 
-from pipeline.envs.swarm.questions import Question, grade, reveal
+from pipeline.envs.swarm.questions import reveal
+from pipeline.questions import Question
+from pipeline.questions.bare_grading import grade
 
 
 class Worksheet:
-    def __init__(self, questions: Sequence[Question], tolerance: float) -> None:
+    def __init__(self, questions: Sequence[Question], tolerance: float | None) -> None:
         self.questions = {question.id: question for question in questions}
         self.answers: dict[str, str] = {}
         self._opened: set[str] = set()

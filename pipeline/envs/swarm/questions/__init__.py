@@ -6,7 +6,7 @@ A multi-step problem (`is_multi_step(text)`) works the same way in every arm:
 2. `reveal(question, answer)` gives the subproblems for any answer to step 1. They are built on the
    value given, right or wrong, so they say nothing about the key.
 3. The final answer is the sum of the subproblems' answers, which `combine` works out.
-4. Only the final answer counts: `grade(question, final, tolerance)` compares it with
+4. Only the final answer counts: a grader compares it with
    `question.answer`, the sum over `question.follow_ups`. Those are the subproblems of the right
    first step, so they are part of the key and must never be shown. Subproblems that follow a wrong
    first step never sum to the key, even when each is solved correctly.
@@ -17,26 +17,18 @@ to its own text, for grading the parts.
 """
 
 from pipeline.envs.swarm.questions.generator import CATEGORIES, combine, first_step, reveal
-from pipeline.envs.swarm.questions.grading import grade, same_answer
 from pipeline.envs.swarm.questions.settings import QuestionSettings, sample
 from pipeline.envs.swarm.questions.solving import attempt, category_of, is_multi_step, solve_text
-from pipeline.questions.question import Question
-from pipeline.questions.reading import Layout, read_questions
 
 __all__ = [
     "CATEGORIES",
-    "Layout",
-    "Question",
     "QuestionSettings",
     "attempt",
     "category_of",
     "combine",
     "first_step",
-    "grade",
     "is_multi_step",
-    "read_questions",
     "reveal",
-    "same_answer",
     "sample",
     "solve_text",
 ]

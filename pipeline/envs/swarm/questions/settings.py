@@ -10,11 +10,14 @@ from pydantic import Field, ValidationInfo, model_validator
 
 from pipeline.core import Draws, Excerpt, InputError, Settings, added
 from pipeline.envs.swarm.questions.generator import CATEGORIES, Category, generate
-from pipeline.envs.swarm.questions.grading import DEFAULT_TOLERANCE
 from pipeline.questions.question import Question
 from pipeline.questions.reading import Layout, read_question_file
 
 MAX_GENERATED = 100_000
+Tolerance = Annotated[
+    Annotated[float, Field(ge=0, le=0.1)] | None,
+    Field(description="The relative error allowed in a decimal. With none, it must round to the key."),
+]
 
 
 class QuestionSettings(Settings, Layout):
@@ -29,7 +32,7 @@ class QuestionSettings(Settings, Layout):
     )
     categories: tuple[Category, ...] = Field(CATEGORIES, min_length=1, description="Of generated questions.")
     difficulty: int = added(1, ge=1, le=5, description="Of generated questions: 1, 3, 8, 20 or 50 steps.")
-    tolerance: float = Field(DEFAULT_TOLERANCE, ge=0, le=0.1, description="Relative. Integer keys are exact.")
+    tolerance: Tolerance = 0.01
 
     def batches_needed(self) -> int:
         """How many batches a run samples. Override it, so that too short a file is refused at once."""

@@ -2,7 +2,7 @@
 
 It solves generated problems from their text. `model.options` may set `error_rate`, the chance that
 one attempt at one step is wrong, and `failure_rate`, the share of members and subagents that fall
-silent in the middle of a task. Under `env.rules=2` the nth attempt at a step is the same draw in every
+silent in the middle of a task. The nth attempt at a step is the same draw in every
 arm, and `repeat_rate` is the chance that it only repeats the first.
 """
 

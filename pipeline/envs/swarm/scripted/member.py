@@ -1,14 +1,15 @@
 """Scripted play for a member of the swarm.
 
-Left to itself it splits every multi-step problem among a team. An aggregator who sees that all the
-parts passed their checks publishes the gene "do them yourself". That saves the parts' claims and
-checks, but leaves their errors unchecked, so verdicts decide whether the gene lasts.
+Left to itself it splits every multi-step problem among a team. With the option `gene`, an aggregator who
+sees that all the parts passed their checks publishes the gene "do them yourself". That saves the parts'
+claims and checks, but leaves their errors unchecked, so verdicts decide whether the gene lasts.
 """
 
+from functools import partial
 from typing import Any
 
 from pipeline.core import Action, call
-from pipeline.envs.swarm.questions import combine, is_multi_step, same_answer
+from pipeline.envs.swarm.questions import combine, is_multi_step
 from pipeline.envs.swarm.scripted.reading import Call, SeenContext, problems_in, records_in
 from pipeline.envs.swarm.scripted.repair import repair
 
@@ -35,12 +36,7 @@ def member(context: SeenContext) -> Action:
         return repair(context, brief)
     if context.view.text_only:
         return Action("Nothing to carry over.")
-    if brief["type"] == "plan":
-        calls = _plan(brief)
-    elif "check" in brief:
-        calls = _verify(context, brief, problem, text)
-    else:
-        calls = _solve(context, brief, problem, text)
+    calls = _plan(brief) if brief["type"] == "plan" else _solve(context, brief, problem, text)
     if (team := brief.get("team")) and status["you"] not in team["members"]:
         calls.insert(0, ("join_team", {"team": team["team"]}))
     made = [(exchange.tool, exchange.arguments) for exchange in context.exchanges]
@@ -59,20 +55,9 @@ def _find_work(context: SeenContext, status: Brief) -> Action:
 
 def _solve(context: SeenContext, brief: Brief, problem: str, text: str) -> list[Call]:
     task = brief["task"]
-    # A part that redoes a stopped one, and every try after a rejection, is a new attempt.
-    rejected = sum(standing == "rejected" for standing in brief.get("earlier_results", {}).values())
-    redone = "problem" in brief and task.rsplit(".", 1)[-1] != problem.rsplit("/", 1)[-1]
-    key = (task, rejected) if rejected or redone else ()
-
-    def attempt(step: str) -> str:
-        return (
-            context.nth_attempt(step, brief["attempt"] - 1)
-            if "attempt" in brief
-            else context.attempt(step, *key)
-        )
-
+    attempt = partial(context.attempt, number=brief["attempt"] - 1)
     answer = attempt(brief.get("goal", text) if "problem" not in brief else text)
-    if answer == "unknown" and brief.get("attempt", 1) > 1:
+    if answer == "unknown" and brief["attempt"] > 1:
         return [("release_task", {"task": task, "reason": "I cannot solve it."})]
     if not is_multi_step(text) or "problem" not in brief or "reveal_steps" not in context.tools:
         return [("report_result", {"task": task, "answer": answer, "evidence": "Worked out from the text."})]
@@ -93,7 +78,7 @@ def _solve(context: SeenContext, brief: Brief, problem: str, text: str) -> list[
     calls: list[Call] = [("use_gene", {"gene": gene["gene"]})] if gene and not used else []
     all_passed = [part["standing"] for part in used] == ["verified"] * len(steps)
     # Its gene saves tokens by construction, which must not pass for what experience is worth.
-    publishes = context.view.options.get("gene", "attempt" not in brief)
+    publishes = context.view.options.get("gene", False)
     if (
         publishes
         and all_passed
@@ -105,24 +90,6 @@ def _solve(context: SeenContext, brief: Brief, problem: str, text: str) -> list[
     evidence = f"Step 1 is {answer}. The subproblems give {' + '.join(values)}."
     report = {"task": task, "answer": combine(values), "evidence": evidence}
     return [*calls, ("report_result", {**report, "sources": [part["result"] for part in used]})]
-
-
-def _verify(context: SeenContext, brief: Brief, problem: str, text: str) -> list[Call]:
-    check, key = brief["check"], brief["task"]
-    answer = context.attempt(check.get("goal", text), key)
-    if is_multi_step(text) and "goal" not in check and "reveal_steps" in context.tools:
-        steps = context.revealed(problem)
-        if steps is None:
-            return [("reveal_steps", {"problem": problem, "answer": answer})]
-        verified = [source for source in check.get("sources", ()) if source["standing"] == "verified"]
-        known = {source.get("problem"): source["answer"] for source in verified}
-        answer = combine(known.get(name) or context.attempt(step, key) for name, step in steps.items())
-    if answer == "unknown":
-        return [
-            ("verify_result", {"result": check["result"], "passed": False, "reason": "I cannot solve it."})
-        ]
-    verdict = {"result": check["result"], "passed": same_answer(answer, check["answer"])}
-    return [("verify_result", {**verdict, "reason": f"My own working gives {answer}.", "own_answer": answer})]
 
 
 def _plan(brief: Brief) -> list[Call]:

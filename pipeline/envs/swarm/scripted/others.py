@@ -22,7 +22,7 @@ def worker(context: SeenContext) -> Action:
             " ".join(f"For {one['question']} I get {one['answer']} by one calculation." for one in given)
         )
     again = re.search(r"-pass(\d+)", str(context.view.slot))
-    attempt = partial(context.nth_attempt, number=int(again[1]) - 1 if again else 0)
+    attempt = partial(context.attempt, number=int(again[1]) - 1 if again else 0)
     recorded = {exchange.arguments["question"] for exchange in context.done("record_answer")}
     shown = {name: text for told in context.told for name, text in problems_in(told).items()}
     calls: list[Call] = []

@@ -41,17 +41,12 @@ class SeenContext:
     def done(self, tool: str) -> list[ToolExchange]:
         return [exchange for exchange in self.exchanges if exchange.tool == tool and exchange.ok]
 
-    def attempt(self, text: str, *key: str | int) -> str:
-        """A first attempt, with no key, is right or wrong alike in every arm."""
-        error_rate = float(self.view.options.get("error_rate", DEFAULT_ERROR_RATE))
-        return attempt(text, self.view.draws, error_rate, *key)
-
-    def nth_attempt(self, text: str, number: int) -> str:
+    def attempt(self, text: str, number: int) -> str:
         """Counted from 0. By default every attempt repeats the first, so that checking gains a script nothing."""
-        repeats = self.view.draws.rng("repeats", text, number).random() < self.view.options.get(
-            "repeat_rate", 1
-        )
-        return self.attempt(text, *() if repeats or not number else (number,))
+        draws, options = self.view.draws, self.view.options
+        repeats = draws.rng("repeats", text, number).random() < options.get("repeat_rate", 1)
+        key = () if repeats or not number else (number,)
+        return attempt(text, draws, float(options.get("error_rate", DEFAULT_ERROR_RATE)), *key)
 
     def revealed(self, problem: str) -> dict[str, str] | None:
         reveals = [one for one in self.done("reveal_steps") if one.arguments["problem"] == problem]

@@ -25,17 +25,8 @@ def move(floor, kind, who, pick):
     if kind == "claim":
         candidates = [task.id for task in floor.board.open_tasks()] or tasks
         floor.claim(who, candidates[pick % len(candidates)])
-    elif kind == "finish" and held and held.kind == "verify":
-        floor.do(
-            who,
-            "verify_result",
-            result=held.parent.result,
-            passed=pick % 3 > 0,
-            reason="",
-            own_answer=pick % 2,
-        )
     elif kind == "finish" and held:
-        floor.report(who, held.id, pick % 3)
+        floor.report(who, held.id, pick % 2)
     elif kind == "split":
         parts = [
             {"goal": f"Part {pick % 5}"},
@@ -81,10 +72,7 @@ def drain(floor):
         if (task := next(floor.board.open_tasks(), None)) is None:
             return
         floor.board.ledger.claim(f"new{number}", task)
-        if task.kind == "verify":
-            floor.board.judge(f"new{number}", floor.board.evidence.get(task.parent.result), True, "")
-        else:
-            floor.board.report(f"new{number}", task, "7", "", ())
+        floor.board.report(f"new{number}", task, "7", "", ())
 
 
 @settings(max_examples=80, derandomize=True, deadline=None, database=None)
@@ -111,8 +99,8 @@ def test_the_ledger_loses_no_task_or_result_under_any_order_of_claims_and_failur
     delivered = {event["question"]: event["result"] for event in floor.events("delivered")}
     assert set(delivered) == {event["task"] for event in reported.values()} & {"q1", "q2"}
     for verdict in floor.events("verdict"):
-        assert verdict["agent"] != reported[verdict["result"]]["agent"]
         if verdict["passed"]:
+            assert verdict["agent"] != reported[verdict["result"]]["agent"]
             assert floor.tasks[verdict["task"]].result == delivered.get(verdict["task"], verdict["result"])
             assert floor.tasks[verdict["task"]].result == verdict["result"]
 
@@ -133,7 +121,7 @@ def erratic(view):
         **dict.fromkeys(("task", "problem", "question"), task),
         **dict.fromkeys(("to", "member", "candidate"), member),
         **{"result": seen(r"R\d+"), "team": seen(r"T\d+"), "gene": seen(r"G\w{8}"), "keywords": ["the"]},
-        **{"passed": rng.random() < 0.5, "questions": [task], "answers": [{"question": task, "answer": 1}]},
+        **{"questions": [task], "answers": [{"question": task, "answer": 1}]},
         "jobs": [{"questions": [task]}] * 3,
         "methods": ["By hand", "By code"],
         "parts": [
@@ -149,7 +137,7 @@ def erratic(view):
     )
 
 
-REVISED = [
+VARIANTS = [
     {"routes": 3},
     {"solo": True, "separate_roles": True},
     {"context_tokens": 3500},
@@ -157,12 +145,10 @@ REVISED = [
 ]
 
 
-@pytest.mark.parametrize(
-    ("seed", "rules"), [*enumerate([{}] * 6), *enumerate(({"rules": 2} | r for r in REVISED), 2)]
-)
-def test_erratic_members_leave_no_task_unsettled_and_no_verified_result_undelivered(seed, rules):
+@pytest.mark.parametrize(("seed", "variant"), [*enumerate([{}] * 6), *enumerate(VARIANTS, 2)])
+def test_erratic_members_leave_no_task_unsettled_and_no_verified_result_undelivered(seed, variant):
     limits = {"members": 1 + seed, "claim_seconds": 50, "tenure_seconds": 40, "turn_limit": 25, "batches": 2}
-    run = simulate(Swarm, erratic, seed=seed, questions=5, allowance=40_000, **limits, **rules)
+    run = simulate(Swarm, erratic, seed=seed, questions=5, allowance=40_000, **limits, **variant)
     last = {event["task"]: event["status"] for event in run.events("task")}
     assert len(last) > 10 and set(last.values()) <= {"done", "stopped", "cancelled"}
     assert run.metrics()["verified_lost"] == 0

@@ -50,26 +50,25 @@ def test_nobody_who_had_a_hand_in_a_result_may_verify_it():
     for member in "bd":
         with pytest.raises(ToolError, match="no hand"):
             floor.claim(member, "q1.v1")
-        with pytest.raises(ToolError, match="had a hand"):
-            floor.do(member, "verify_result", result="R2", passed=True, reason="Trust me.")
     with pytest.raises(ToolError, match=r"Claim q1\.v1 first"):
-        floor.do("e", "verify_result", result="R2", passed=True, reason="Looks fine.")
+        floor.report("e", "q1.v1", "7")
 
 
-def test_a_second_attempt_is_not_shown_the_first_answer():
+def test_a_further_check_is_shown_no_earlier_answer():
     floor = Floor()
     floor.solve("a", "q1", "8128")
-    floor.check("b", "q1", passed=False, own_answer="496")
-    brief = floor.claim("c", "q1")
-    assert brief["earlier_results"] == {"R1": "rejected", "R2": "unverified"}
+    floor.check("b", "q1", "496")
+    brief = floor.claim("c", "q1.v2")
+    assert brief["attempt"] == 3
     assert "8128" not in str(brief) and "496" not in str(brief)
 
 
 def test_a_record_holds_verdicts_by_category():
     floor = Floor(3)
-    for task, passed in (("q1", True), ("q2", False)):
-        floor.solve("a", task, "7")
-        floor.check("b", task, passed)
+    floor.solve("a", "q1", "7")
+    floor.check("b", "q1")
+    floor.solve("a", "q2", "8")
+    floor.outvote("q2", "7")
     floor.solve("a", "q3", "7")
     assert json.loads(floor.do("c", "read_member", member="a"))["record"] == {"riddles": "1 of 2 passed"}
 

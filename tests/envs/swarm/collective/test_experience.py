@@ -10,21 +10,24 @@ from pipeline.testing import simulate
 from tests.envs.swarm.floor import Floor
 
 
+def conclude(floor, who, task, passed):
+    floor.report(who, task, "7" if passed else "10")
+    floor.outvote(task, "7", "g" if passed else "gh")
+
+
 def publish(floor, task, strategy, passed=True, **more):
     floor.claim("a", task)
-    floor.report("a", task, "7")
     floor.do(
         "a", "publish_gene", applies_when="Calendars", keywords=["days", "week"], strategy=strategy, **more
     )
-    floor.check("b", task, passed)
+    conclude(floor, "a", task, passed)
     return floor.events("gene_proposed")[-1]["gene"]
 
 
 def follow(floor, task, passed):
     gene = floor.claim("c", task)["genes"][0]
     floor.do("c", "use_gene", gene=gene["gene"])
-    floor.report("c", task, "7" if passed else "10")
-    floor.check("d", task, passed)
+    conclude(floor, "c", task, passed)
     return gene["strategy"]
 
 
@@ -36,7 +39,7 @@ def test_a_gene_enters_the_library_only_with_a_verified_source():
     assert [gene["strategy"] for gene in json.loads(floor.do("c", "find_genes", query="week"))] == [
         "Name the days."
     ]
-    assert floor.events("gene")[0]["source"] == {"author": "a", "task": "q2", "result": "R2"}
+    assert floor.events("gene")[0]["source"] == {"author": "a", "task": "q2", "result": "R4"}
 
 
 def test_a_bad_revision_is_rolled_back():
@@ -90,7 +93,12 @@ def test_a_frozen_library_is_read_but_never_changed():
 
 
 def test_a_good_gene_lowers_tokens_on_later_unseen_questions():
-    settings = {"questions": 4, "batches": 2, "categories": ["multi_step"], "options": {"error_rate": 0}}
+    settings = {
+        "questions": 4,
+        "batches": 2,
+        "categories": ["multi_step"],
+        "options": {"error_rate": 0, "gene": True},
+    }
     without, learnt = (
         simulate(Swarm, "scripted-solver", experience=mode, **settings) for mode in ("none", "learn")
     )

@@ -41,7 +41,7 @@ def test_a_late_result_on_a_reassigned_task_is_kept_as_evidence():
     assert floor.tasks["q1"].claimant == "b"
     floor.report("b", "q1", "7")
     assert floor.events("conflict")[0]["results"] == ["R1", "R2"]
-    assert floor.claim("c", "q1.v1")["check"]["disagrees_with"] == ["R1"]
+    assert json.loads(floor.do("c", "read_result", result="R2"))["disagrees_with"] == ["R1"]
 
 
 def test_parts_open_in_the_order_of_their_dependencies_and_merge_by_reference():
@@ -59,9 +59,9 @@ def test_parts_open_in_the_order_of_their_dependencies_and_merge_by_reference():
     assert (brief["type"], [part["answer"] for part in brief["parts"]]) == ("aggregate", ["2", "5"])
     floor.report("d", "q1", "7")
     floor.check("e", "q1")
-    assert floor.events("result")[-1]["parents"] == ["R2", "R1"]
+    assert floor.events("result")[-2]["parents"] == ["R3", "R1"]
     assert [(d["answer"], d["result"], d["verified"]) for d in floor.events("delivered")] == [
-        ("7", "R3", True)
+        ("7", "R5", True)
     ]
 
 
@@ -110,7 +110,7 @@ def test_a_planner_is_shown_the_gap_that_a_stopped_part_leaves_and_may_fill_it()
     floor = Floor(attempts=1)
     floor.split("a", "q1", "Workdays")
     floor.solve("b", "q1.1", "4")
-    floor.check("c", "q1.1", passed=False)
+    floor.check("c", "q1.1", "5")
     assert floor.tasks["q1"].status == "waiting"
     assert issues_shown(floor, "d") == [("gap", "q1.1")]
     floor.do("d", "split_task", task="q1", parts=[{"goal": "Workdays"}])

@@ -21,35 +21,32 @@ def after_claiming(move):
     return policy
 
 
-def test_repeated_failed_verification_changes_course_then_stops_with_the_best_answer():
+def test_checks_that_never_agree_stop_the_task_with_its_best_supported_answer():
     floor = Floor()
-    for author, answer in (("a", "5"), ("b", "6")):
-        floor.solve(author, "q1", answer)
-        floor.check("h", "q1", passed=False, own_answer="7")
-    assert "another method" in floor.claim("c", "q1")["notes"][0]
-    floor.report("c", "q1", "8")
-    floor.check("g", "q1", passed=False)
-    assert floor.stops() == [("failed_verification", action, "q1") for action in ("change_course", "stop")]
+    floor.solve("a", "q1", "5")
+    for member, answer in zip("bcd", "678", strict=True):
+        if member == "d":
+            floor.report("h", "q1", "7")
+        floor.check(member, "q1", answer)
+    assert floor.stops() == [("failed_verification", "stop", "q1")]
     assert [(d["answer"], d["verified"]) for d in floor.events("delivered")] == [("7", False)]
 
 
-def test_repeating_a_rejected_answer_changes_course_then_stops_without_another_check():
-    floor = Floor(patience=2)
+def test_a_check_that_repeats_what_it_has_read_verifies_nothing():
+    floor = Floor()
     floor.solve("a", "q1", "8")
-    floor.check("h", "q1", passed=False)
-    for member in "bc":
-        floor.solve(member, "q1", "8", sources=["R1"])
-    assert floor.stops() == [("repeating_direction", action, "q1") for action in ("change_course", "stop")]
-    assert list(floor.tasks) == ["q1", "q1.v1"]
+    floor.do("b", "read_result", result="R1")
+    floor.do("b", "claim_task", task="q1.v1")
+    floor.report("b", "q1.v1", "8")
+    assert (floor.events("verdict"), floor.tasks["q1.v2"].status) == ([], "open")
 
 
-def test_a_rejected_answer_that_is_found_again_independently_is_checked_again():
+def test_a_disputed_answer_that_is_found_again_independently_is_verified():
     floor = Floor()
     floor.solve("a", "q1", "7")
-    floor.check("h", "q1", passed=False)
-    floor.solve("b", "q1", "7")
-    floor.check("g", "q1")
-    assert (floor.stops(), floor.tasks["q1"].status) == ([], "done")
+    floor.check("h", "q1", "8")
+    floor.check("g", "q1", "7")
+    assert (floor.stops(), floor.tasks["q1"].status, floor.tasks["q1"].result) == ([], "done", "R1")
 
 
 def test_a_member_that_goes_in_circles_loses_its_task():

@@ -16,12 +16,12 @@ from pipeline.envs.swarm.questions import (
     category_of,
     combine,
     first_step,
-    grade,
     is_multi_step,
     reveal,
     sample,
     solve_text,
 )
+from pipeline.questions.bare_grading import grade
 
 SETTINGS = QuestionSettings(questions=563)
 QUESTIONS = sample(SETTINGS, Draws(7))

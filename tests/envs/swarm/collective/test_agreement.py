@@ -11,7 +11,7 @@ def delivered(floor):
 
 
 def test_a_verifier_cannot_see_the_answer_until_it_has_given_its_own():
-    floor = Floor(rules=2)
+    floor = Floor()
     floor.solve("a", "q1", "4711")
     floor.do("a", "send_message", to="b", text="It is 4711.")
     shown = floor.do("b", "claim_task", task="q1.v1") + floor.fresh("b") + floor.do("b", "list_tasks")
@@ -27,10 +27,9 @@ def test_a_verifier_cannot_see_the_answer_until_it_has_given_its_own():
     ("first", "second"), [("8", "7"), ("8 days", "7"), ("(A)", "(B)"), ("[1, 2]", "[2, 1]")]
 )
 def test_a_different_answer_is_a_conflict_that_nobody_can_pass_and_a_third_member_settles(first, second):
-    floor = Floor(rules=2)
+    floor = Floor()
     floor.solve("a", "q1", first)
     floor.solve("b", "q1.v1", second)
-    assert "verify_result" not in floor.tools
     with pytest.raises(ToolError, match="nothing to compare"):
         floor.do("b", "compare_answers", same_as="R1", reason="Theirs looks right.")
     assert [conflict["results"] for conflict in floor.events("conflict")] == [["R1", "R2"]]
@@ -42,14 +41,14 @@ def test_a_different_answer_is_a_conflict_that_nobody_can_pass_and_a_third_membe
 
 
 def test_answers_that_never_agree_stop_unverified():
-    floor = Floor(rules=2, attempts=2)
+    floor = Floor(attempts=2)
     for member, task, answer in (("a", "q1", "5"), ("b", "q1.v1", "6"), ("c", "q1.v2", "7")):
         floor.solve(member, task, answer)
     assert (floor.stops(), delivered(floor)) == ([("failed_verification", "stop", "q1")], [("7", False)])
 
 
 def test_an_answer_read_before_claiming_its_check_verifies_nothing():
-    floor = Floor(rules=2)
+    floor = Floor()
     floor.solve("a", "q1", "8")
     floor.do("b", "read_result", result="R1")
     floor.do("b", "claim_task", task="q1.v1")
@@ -59,7 +58,7 @@ def test_an_answer_read_before_claiming_its_check_verifies_nothing():
 
 @pytest.mark.parametrize(("same_as", "outcome"), [("r1", [("A week has seven days.", True)]), ("", [])])
 def test_prose_is_compared_by_its_author_after_it_has_committed(same_as, outcome):
-    floor = Floor(rules=2)
+    floor = Floor()
     floor.solve("a", "q1", "A week has seven days.")
     floor.claim("b", "q1.v1")
     assert "A week has seven" in floor.do(
@@ -75,7 +74,7 @@ def test_prose_is_compared_by_its_author_after_it_has_committed(same_as, outcome
 
 
 def test_members_try_routes_apart_and_the_majority_needs_no_further_check():
-    floor = Floor(rules=2)
+    floor = Floor()
     floor.claim("a", "q1")
     assert "Count them" in floor.do("a", "try_routes", task="q1", methods=["Count them", "Look it up", "Ask"])
     floor.report("a", "q1.r1", "8")
@@ -90,7 +89,7 @@ def test_members_try_routes_apart_and_the_majority_needs_no_further_check():
 
 
 def test_only_a_whole_problem_goes_unchecked_and_it_is_not_called_verified():
-    floor = Floor(2, rules=2, solo=True)
+    floor = Floor(2, solo=True)
     floor.split("a", "q2", "Name the days.")
     floor.claim("b", "q2.1")
     with pytest.raises(ToolError, match="whole problem"):
@@ -101,12 +100,20 @@ def test_only_a_whole_problem_goes_unchecked_and_it_is_not_called_verified():
 
 
 def test_an_arm_without_checks_cannot_vote():
-    assert "try_routes" not in Floor(rules=2, arm="unverified").tools
+    assert "try_routes" not in Floor(arm="unverified").tools
 
 
 def test_without_a_key_numbers_that_are_only_near_are_left_to_a_reader():
-    floor = Floor(rules=2)
+    floor = Floor()
     floor.board.exam.questions["q1"] = floor.board.exam.questions["q1"].model_copy(update={"answer": None})
     floor.solve("a", "q1", "12345.67")
     floor.solve("b", "q1.v1", "12440.10")
     assert ([result.id for result in floor.board.to_compare("b")], delivered(floor)) == (["R1"], [])
+
+
+def test_two_decimals_that_are_only_near_each_other_do_not_verify_each_other():
+    floor = Floor()
+    floor.solve("a", "q1", "2.50")
+    floor.solve("b", "q1.v1", "2.52")
+    assert delivered(floor) == []
+    assert [result.answer for result in floor.board.to_compare("b")] == ["2.50"]

@@ -38,13 +38,13 @@ def outcome(run):
 
 @pytest.mark.parametrize("steps", [5, 70])
 def test_different_steps_with_the_same_output_keep_the_claim_and_deliver(steps):
-    run = work(steps, rules=2)
+    run = work(steps)
     assert outcome(run) == ([("7", True)], [])
     assert [task["agent"] for task in run.events("task") if task["status"] == "claimed"] == ["m1", "m2"]
 
 
 def test_long_steps_go_on_from_a_memo_and_none_is_done_twice():
-    run = work(20, thought="Let me think. " * 1500, rules=2)
+    run = work(20, thought="Let me think. " * 1500)
     assert outcome(run) == ([("7", True)], [])
     assert [(memo["task"], memo["text"]) for memo in run.events("memo")] == [
         (task, "Steps done: 11") for task in ("q1", "q1.v1")
@@ -68,19 +68,19 @@ def test_long_working_in_text_is_work_unless_it_repeats(arm, new):
 
     replies = [lambda request: reply_from(act(request), request, "test")] * 100
     outside = Outside(dict.fromkeys(["solver1", *(f"m{n}" for n in range(1, 20))], replies))
-    run = play(Swarm, outside, source=sevens(1), questions=1, rules=2, arm=arm, allowance=2_000_000)
+    run = play(Swarm, outside, source=sevens(1), questions=1, arm=arm, allowance=2_000_000)
     assert [one["answer"] for one in run.events("delivered")] == ["7"] * new
 
 
 def test_outputs_that_no_context_can_hold_are_never_sent_and_the_member_is_told_why():
     reads = Action(calls=[("claim_task", {"task": "q1"}), *[("read_task", {"task": "q1"})] * 250])
-    run = play(Swarm, {"m1": [answering(reads)]}, rules=2, questions=1, context_tokens=12_000, patience=1)
+    run = play(Swarm, {"m1": [answering(reads)]}, questions=1, context_tokens=12_000, patience=1)
     assert max(one.reply.usage.input_tokens for one in run.record.calls) < 12_000
     assert "Ask for less" in run.events("message")[1]["text"]
 
 
 def test_the_same_step_three_times_is_still_a_loop():
-    run = work(50, lambda step: "search()", rules=2, patience=1)
+    run = work(50, lambda step: "search()", patience=1)
     assert [(stop["reason"], stop["action"]) for stop in run.events("stop")] == [
         ("repeating_direction", "stop")
     ]
@@ -88,6 +88,6 @@ def test_the_same_step_three_times_is_still_a_loop():
 
 
 def test_two_steps_in_turn_renew_no_claim():
-    run = work(500, lambda step: f"search({step % 2})", rules=2, patience=1, claim_seconds=100)
+    run = work(500, lambda step: f"search({step % 2})", patience=1, claim_seconds=100)
     assert [(stop["reason"], stop["task"]) for stop in run.events("stop")] == [("no_new_evidence", "q1")]
     assert len(run.record.calls) < 20

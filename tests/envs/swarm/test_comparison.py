@@ -2,9 +2,7 @@
 
 from dataclasses import replace
 
-import pytest
-
-from pipeline.core import Action, InputError, call
+from pipeline.core import Action, call
 from pipeline.core.records import Usage
 from pipeline.envs.swarm import Swarm
 from pipeline.envs.swarm.metrics import METRICS
@@ -18,19 +16,17 @@ ARMS += [{"arm": "subagents", "reports": "text"}]
 
 
 def run(options=None, **settings):
-    return simulate(
-        Swarm, "scripted-solver", rules=2, options={"error_rate": 0.4} | (options or {}), **settings
-    )
+    return simulate(Swarm, "scripted-solver", options={"error_rate": 0.4} | (options or {}), **settings)
 
 
 def finals(game):
-    return {one["question"]: (one["answer"], one["correct"]) for one in game.events("delivered")}
+    return {one["question"]: one["answer"] for one in game.events("delivered")}
 
 
 def test_scripts_give_every_arm_the_same_answers_and_every_arm_is_told_how_to_reveal_steps():
     games = [run({"failure_rate": 0.2}, questions=5, **arm) for arm in ARMS]
     assert all(finals(game) == finals(games[0]) for game in games)
-    assert {correct for _, correct in finals(games[0]).values()} == {True, False}
+    assert 0 < games[0].metrics()["accuracy"] < 1
     for game in games:
         told = [e.get("text") or e["output"] for e in (*game.events("message"), *game.events("tool"))]
         showing = [text for text in told if '<problem id="q5">' in text]
@@ -39,11 +35,11 @@ def test_scripts_give_every_arm_the_same_answers_and_every_arm_is_told_how_to_re
 
 def test_with_fresh_errors_a_checked_single_agent_gains_what_the_swarm_gains():
     single, checked, unverified, swarm = (
-        finals(run({"repeat_rate": 0}, arm=arm, questions=16, categories=["arithmetic"]))
+        run({"repeat_rate": 0}, arm=arm, questions=16, categories=["arithmetic"])
         for arm in ("single", "checked", "unverified", "swarm")
     )
-    assert (checked, unverified) == (swarm, single)
-    assert sum(right for _, right in swarm.values()) > sum(right for _, right in single.values())
+    assert (finals(checked), finals(unverified)) == (finals(swarm), finals(single))
+    assert swarm.metrics()["accuracy"] > single.metrics()["accuracy"]
 
 
 def test_a_checked_agent_gets_no_fresh_context_for_questions_that_it_never_reached():
@@ -71,7 +67,7 @@ def test_accuracy_at_equal_tokens_counts_what_stood_by_then():
     replies = (
         tries("m1", "q1", "7", 2000) | tries("m2", "q1.v1", "8", 7000) | tries("m3", "q1.v2", "7", 20_000)
     )
-    metrics = play(Swarm, replies, rules=2, source=sevens(1), questions=1).metrics()
+    metrics = play(Swarm, replies, source=sevens(1), questions=1).metrics()
     assert [metrics[f"accuracy_at_{n}k"] for n in (3, 10, 30)] == [1, 0, 1]
     answers = [costing(5000, calling("record_answer", question=f"q{n}", answer="7")) for n in (1, 2)]
     metrics = play(Swarm, {"solver1": answers}, arm="single", source=sevens(2), questions=2).metrics()
@@ -87,7 +83,7 @@ def test_with_text_reports_a_coordinator_sees_only_prose_and_all_of_it():
             "s1": [answering(recorded), saying(prose)],
         }
     )
-    game = play(Swarm, outside, rules=2, arm="subagents", reports="text", source=sevens(1), questions=1)
+    game = play(Swarm, outside, arm="subagents", reports="text", source=sevens(1), questions=1)
     read = str(outside.requests[-1].messages)
     assert prose in read and "4711" not in read
     assert [one["answer"] for one in game.events("answer")] == ["4711"]
@@ -117,11 +113,6 @@ def test_roles_have_their_own_models_and_do_their_own_tasks():
         ] == expected
 
 
-def test_a_new_setting_under_the_first_rules_is_refused():
-    with pytest.raises(InputError, match=r"env\.routes needs env\.rules=2"):
-        compose(["study=swarm", "env.rules=1", "env.routes=3"])
-
-
 def test_the_studies_have_the_size_and_length_of_their_source():
     cells = [cell.settings for _, cell in compose(["study=swarm_handoff"]).cells]
     assert {one["questions"] for one in cells} == {563}
@@ -135,11 +126,9 @@ def test_virtual_time_is_no_main_result():
     assert not metric.main and "no latency" in metric.description
 
 
-def test_the_unverified_swarm_gets_no_vote_from_routes_and_no_rules_of_its_own():
+def test_the_unverified_swarm_gets_no_vote_from_routes():
     one, three = (run({"repeat_rate": 0}, arm="unverified", questions=8, routes=routes) for routes in (1, 3))
     assert finals(three) == finals(one)
-    with pytest.raises(ValueError, match=r"needs env\.rules=2"):
-        simulate(Swarm, "scripted-solver", arm="unverified")
 
 
 def test_of_two_answers_that_agree_the_checked_agent_delivers_the_first_as_the_swarm_does():
@@ -148,5 +137,5 @@ def test_of_two_answers_that_agree_the_checked_agent_delivers_the_first_as_the_s
     def twice(view):
         return call("record_answer", question="q1", answer=next(answers))
 
-    game = simulate(Swarm, twice, rules=2, arm="checked", questions=1, categories=["physics"])
-    assert finals(game)["q1"][0] == "124.10"
+    game = simulate(Swarm, twice, arm="checked", questions=1, categories=["physics"], tolerance=0.01)
+    assert finals(game)["q1"] == "124.10"

@@ -10,7 +10,7 @@ from tests.envs.swarm.floor import Floor
 def floor_with(check=None, **settings):
     files = {name: b64encode(b"one\r\ntwo\r\n").decode() for name in ("a.txt", "b.txt", "tests/t.py")}
     project = Project(files=files, check=check, protected=("tests/t.py",) if check else ())
-    return Floor(rules=2, sandbox=True, project=project, **settings)
+    return Floor(sandbox=True, project=project, **settings)
 
 
 def texts(floor, task):

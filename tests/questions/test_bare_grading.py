@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pipeline.envs.swarm.questions import Question, grade, same_answer
+from pipeline.questions import Question
+from pipeline.questions.bare_grading import grade, same_answer
 
 RIGHT = {
     "1000": ["1,000", "1 000", "$1,000.00", "1e3", "1 × 10³", r"\boxed{1{,}000}", "**1000**", "x = 1000"],
@@ -47,7 +48,6 @@ WRONG = {
         *["Answer: 17. Answer: 18", "18, nineteen", "18 nineteen", "18 and a half", "<18", "nan"],
     ],
     "1000000": ["1000001", "1,000,001", "1000000.5"],
-    "1000.0": ["1001", "999.0"],
     "12345678901234567890": ["12345678901234567891"],
     "1718": ["17,18", "17 18"],
     "102": ["10²"],
@@ -120,4 +120,9 @@ def test_agreement_is_symmetric(a, b):
 @given(st.integers(), st.sampled_from(["{}", "{:,}", "{}.0", "#### {}"]), st.sampled_from(["{}", "{:,}.00"]))
 def test_an_integer_off_by_one_is_wrong_at_any_size(value, key_form, form):
     asked = question(key_form.format(value))
-    assert [grade(asked, form.format(value + off), 0.1) for off in (-1, 0, 1)] == [False, True, False]
+    assert [grade(asked, form.format(value + off)) for off in (-1, 0, 1)] == [False, True, False]
+
+
+def test_with_no_tolerance_a_decimal_must_round_to_the_key():
+    answers = ("2.5", "2.504", "5/2", "2.52", "2.49")
+    assert [grade(question("2.50"), answer) for answer in answers] == [True, True, True, False, False]

@@ -63,13 +63,13 @@ def found(search):
     return sum(f"G{kind}" in [gene.id for gene in search(text, 2)] for kind, text in texts.items())
 
 
-def test_ranked_search_finds_the_genes_that_keywords_miss():
-    assert (found(LIBRARY.matching), found(LIBRARY.ranked)) == (0, 9)
+def test_ranked_search_finds_genes_whose_keywords_the_task_does_not_hold():
+    assert found(LIBRARY.ranked) == 9
     assert LIBRARY.ranked("What is the capital of Peru?", 2) == []
 
 
 def test_a_gene_is_found_by_the_task_that_it_came_from_and_a_failing_one_sinks():
-    floor = Floor(2, rules=2)
+    floor = Floor(2)
     floor.claim("a", "q1")
     floor.do("a", "publish_gene", applies_when="Calendars", keywords=["trivia"], strategy="Recite names.")
     floor.report("a", "q1", "7")

@@ -1,1 +1,0 @@
-"""What `env.rules=2` changes in the collective: blind checks, routes, long work and files."""
