@@ -11,11 +11,11 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from pipeline.analysis import design, power
-from pipeline.analysis.compare import over_scores
-from pipeline.analysis.definitions import Definition, shipped, view
 from pipeline.core.environment import Metric
-from pipeline.store.manifest import Factor
+from pipeline.results.outside.compare import over_scores
+from pipeline.results.statistics import design, power
+from pipeline.results.statistics.definitions import Definition, shipped, view
+from pipeline.results.store.manifest import Factor
 
 STUDIES = 4000
 TARGET = 0.94

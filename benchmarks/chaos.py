@@ -26,7 +26,7 @@ import psutil
 import pipeline
 from benchmarks import planted
 from pipeline.envs.lab import Lab
-from pipeline.store.progress import read_progress
+from pipeline.results.store.progress import read_progress
 from pipeline.testing import run_in_process
 from pipeline.testing.provider import FakeProvider
 

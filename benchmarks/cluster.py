@@ -17,8 +17,8 @@ from benchmarks.chaos import tables
 from benchmarks.testbed import MISSING, Machine, Testbed, machines, wait_for
 from pipeline.core.scripted import Policy
 from pipeline.envs.lab import Lab
-from pipeline.store.folder import Folder
-from pipeline.store.progress import read_progress
+from pipeline.results.store.folder import Folder
+from pipeline.results.store.progress import read_progress
 from pipeline.testing import run_in_process
 from pipeline.testing.provider import FakeProvider
 

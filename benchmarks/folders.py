@@ -8,13 +8,13 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pipeline.analysis import plan
 from pipeline.core.environment import Metric
 from pipeline.core.records import Event, RunRecord, Status
 from pipeline.core.spec import Cell, ModelSpec, RunSpec
-from pipeline.store import rows
-from pipeline.store.folder import MANIFEST, Folder, run_file
-from pipeline.store.manifest import Factor, HistoryEntry, Level, Manifest, PlannedCell
+from pipeline.results.statistics import plan
+from pipeline.results.store import rows
+from pipeline.results.store.folder import MANIFEST, Folder, run_file
+from pipeline.results.store.manifest import Factor, HistoryEntry, Level, Manifest, PlannedCell
 
 _TYPES = {
     frozenset({int}): "integer",

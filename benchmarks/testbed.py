@@ -22,8 +22,8 @@ from pathlib import Path
 from typing import Any
 
 import pipeline
-from pipeline.cluster.runtime import short_temp
-from pipeline.grid.conf import SHIPPED
+from pipeline.runtime.cluster.runtime import short_temp
+from pipeline.study.grid.conf import SHIPPED
 
 NETWORK = "10.77.0"
 BRIDGE_IP = f"{NETWORK}.1"

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pipeline.calling import class_first
+from pipeline.core.calling import class_first
 
 if TYPE_CHECKING:
-    from pipeline.analysis.results import Results
+    from pipeline.results.api import Results
     from pipeline.solver import Solution
 
 

@@ -5,9 +5,9 @@ import sys
 from pathlib import Path
 
 from pipeline import study
-from pipeline.cluster.backend import in_process
+from pipeline.runtime.cluster.backend import in_process
+from pipeline.runtime.worker.real_time import RealTime
 from pipeline.testing import run_in_process
-from pipeline.worker.real_time import RealTime
 
 TOY = Path(__file__).parent / "toy"
 MATCHREP = str(Path(sys.executable).with_name("matchrep"))

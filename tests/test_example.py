@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 import pipeline
-from pipeline.report.html import write_report
+from pipeline.report.page.html import write_report
 from pipeline.report.server import PageRequest
 from pipeline.report.viewer.app import Viewer
 from pipeline.study.replay import replay_each

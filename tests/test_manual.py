@@ -9,7 +9,8 @@ import typer
 
 from pipeline.cli.main import build
 from pipeline.core.spec import ModelSpec, Price
-from pipeline.grid.config import Budget, ClusterSettings, Design, JournalSettings, StudyConfig
+from pipeline.runtime.operations import Budget, ClusterSettings, JournalSettings
+from pipeline.study.grid.config import Design, StudyConfig
 
 ROOT = Path(__file__).parents[1]
 

@@ -9,8 +9,8 @@ from typing import Any
 
 from benchmarks.speed.harness import MATCHREP, Row
 from pipeline.envs.lab import Lab
-from pipeline.store.folder import Folder
-from pipeline.store.progress import read_progress
+from pipeline.results.store.folder import Folder
+from pipeline.results.store.progress import read_progress
 from pipeline.testing.provider import FakeProvider
 
 PRICES = {"input": 3.0, "output": 15.0, "cached_input": 3.0}

@@ -13,11 +13,11 @@ import polars as pl
 
 from benchmarks.folders import MadeUp
 from benchmarks.speed.harness import MATCHREP, Row, watch
-from pipeline.analysis.compare import compare
-from pipeline.analysis.results import Results
-from pipeline.analysis.scores import ScoreColumns
-from pipeline.store import snapshot
-from pipeline.store.folder import Folder
+from pipeline.results.api import Results
+from pipeline.results.outside.compare import compare
+from pipeline.results.outside.gathering import ScoreColumns
+from pipeline.results.store import snapshot
+from pipeline.results.store.folder import Folder
 
 RUNS, METRICS, TRIALS = 10_000, 10, 3
 TARGETS = {"as written": 10.0, "compacted": 1.0}

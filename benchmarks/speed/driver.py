@@ -15,12 +15,12 @@ from subprocess import check_output
 from benchmarks.speed.harness import CONF, ROOT, Row
 from benchmarks.speed.workload import MAX_TOKENS, TURNS
 from pipeline import study
-from pipeline.cluster.placement import Embedded
-from pipeline.cluster.runtime import embedded
 from pipeline.core.records import Reply, ToolCall, Usage
-from pipeline.store.folder import Folder
-from pipeline.store.progress import read_progress
-from pipeline.worker.actor import Worker
+from pipeline.results.store.folder import Folder
+from pipeline.results.store.progress import read_progress
+from pipeline.runtime.cluster.placement import Embedded
+from pipeline.runtime.cluster.runtime import embedded
+from pipeline.runtime.worker.actor import Worker
 
 ACTORS, AT_ONCE, WAVES = 32, 1024, 2
 REPLY_S = (0.5, 1.5)

@@ -9,7 +9,7 @@ from pathlib import Path
 from benchmarks.speed.harness import Row
 from pipeline.core.encoding import digest
 from pipeline.core.records import Effect
-from pipeline.journal.journal import Journal
+from pipeline.runtime.journal.journal import Journal
 
 RUNS_IN_FLIGHT = 10_000
 

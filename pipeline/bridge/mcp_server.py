@@ -40,8 +40,8 @@ async def mcp_tools(
             "Await mcp_tools inside a Script's play. A Program uses its own framework's MCP client."
         )
     named_secrets.update(keys := [keys] if isinstance(keys, str) else keys)
-    session = _Session(server, keys, timeout, undecided=restore is None and script.errands.batched)
-    script.errands.cleanup.push_async_callback(session.close)
+    session = _Session(server, keys, timeout, undecided=restore is None and script.outside_work.batched)
+    script.outside_work.cleanup.push_async_callback(session.close)
     offered = {
         tool["name"]: tool
         for tool in await Script.call(script, Terms(None, harmless=True).of(session.list_tools))

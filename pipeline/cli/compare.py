@@ -44,8 +44,8 @@ def command(
     """Paired intervals for scores from anywhere."""
     if decimal not in (None, ".", ","):
         raise InputError(f"--decimal takes '.' or ',', not '{decimal}'.")
-    from pipeline.analysis.compare import compare
-    from pipeline.analysis.scores import ScoreColumns
+    from pipeline.results.outside.compare import compare
+    from pipeline.results.outside.gathering import ScoreColumns
 
     columns = ScoreColumns(pair or (), by, value or (), wide, decimal)
     comparison = compare(files, columns, baseline, shown=view, continuous=continuous)

@@ -32,7 +32,7 @@ def command(
     """Have a model score transcripts by a rubric, blind, under the folder's budget."""
     from pipeline.judging.judging import judge, rubrics_for
     from pipeline.judging.summary import print_agreement, print_guesses, print_verdicts
-    from pipeline.store.folder import Folder
+    from pipeline.results.store.folder import Folder
 
     folder = Folder(out)
     if agreement:

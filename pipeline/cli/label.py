@@ -22,13 +22,13 @@ def command(
     config_dir: Annotated[str | None, typer.Option(help="Your own conf folder.")] = None,
 ) -> None:
     """Score the judge's blinded items yourself, in a web page on loopback. Your scores become metrics."""
-    from pipeline.analysis import shell
     from pipeline.judging.items import complete_specs, read_items
     from pipeline.judging.judging import keep_rubric, rubrics_for
     from pipeline.judging.labelling import Labelling
     from pipeline.judging.summary import print_agreement, print_labels
     from pipeline.report.server import Server
-    from pipeline.store.folder import Folder
+    from pipeline.results import shell
+    from pipeline.results.store.folder import Folder
 
     folder = Folder(out)
     manifest = folder.manifest()

@@ -15,7 +15,7 @@ def command(
     ],
 ) -> None:
     """Write a small working environment, with its conf files and a test, to change into your own."""
-    from pipeline.scaffold import write_study
+    from pipeline.testing.scaffold import write_study
 
     for path in write_study(name):
         say(str(path))

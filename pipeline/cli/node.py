@@ -25,6 +25,6 @@ def command(
 
     Example: matchrep node --join 10.0.0.1:6379 -- --num-cpus=8
     """
-    from pipeline.cluster.node_start import become_node
+    from pipeline.runtime.cluster.node_start import become_node
 
     become_node(join, ip, scratch, dashboard, ray_options or [])

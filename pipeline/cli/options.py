@@ -8,7 +8,7 @@ import pipeline
 from pipeline.terminal import notice
 
 if TYPE_CHECKING:
-    from pipeline.analysis.results import Results
+    from pipeline.results.api import Results
 
 Out = Annotated[str, typer.Argument(metavar="OUT", help="A results folder.", show_default=False)]
 Overrides = Annotated[
@@ -39,8 +39,8 @@ def finish(results: "Results") -> NoReturn:
 
 def renew_report(out: str) -> None:
     """A report that is left as it was would state results that no longer hold."""
-    from pipeline.report.html import write_report
     from pipeline.report.links import REPORT
+    from pipeline.report.page.html import write_report
 
     with pipeline.open(out) as results:
         if results.folder.read(REPORT) is not None:

@@ -23,9 +23,9 @@ def command(
     ] = None,
 ) -> None:
     """Show a study's grid, prompts, cost range and detectable effect. Needs no key and spends nothing."""
-    from pipeline.grid.extension import manifest_for
-    from pipeline.grid.grid import compose
     from pipeline.models.keys import load_keys
+    from pipeline.study.grid.extension import manifest_for
+    from pipeline.study.grid.grid import compose
 
     if pilot is None and (metric or effect is not None):
         raise InputError("--metric and --effect need a pilot's spread. Run reps=5, then add --pilot FOLDER.")
@@ -36,7 +36,7 @@ def command(
         notice(note)
 
     from pipeline.planning.plan import PlanPrinter
-    from pipeline.store.inputs import Inputs
+    from pipeline.results.store.inputs import Inputs
 
     PlanPrinter(manifest, Inputs(None, grid.resolver.inputs), pipeline.open(pilot) if pilot else None).show(
         metric, effect

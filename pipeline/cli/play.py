@@ -48,10 +48,10 @@ def one_game(
     env: str, role: str | None, overrides: Sequence[str], config_dir: str | Path | None
 ) -> tuple[list[str], str, int]:
     """The overrides for one run of the study's first cell with a person in it, its folder and its seed."""
-    from pipeline.grid.conf import Conf
-    from pipeline.grid.grid import NO_ANALYSIS, compose
-    from pipeline.grid.overrides import parse
-    from pipeline.grid.own_class import names_a_file
+    from pipeline.study.grid.conf import Conf
+    from pipeline.study.grid.grid import NO_ANALYSIS, compose
+    from pipeline.study.grid.overrides import parse
+    from pipeline.study.grid.own_class import names_a_file
 
     given = parse(overrides)
     for key, values in given.items():
@@ -99,8 +99,8 @@ def one_game(
 
 
 def _override(key: str, value: object) -> str:
-    from pipeline.grid.hydra_api import quoted
-    from pipeline.grid.tree import Compound
+    from pipeline.study.grid.hydra_api import quoted
+    from pipeline.study.grid.tree import Compound
 
     def written(value: object) -> str:
         if isinstance(value, list):

@@ -16,6 +16,6 @@ def command(
     import pipeline
 
     with pipeline.open(out, trust=trust) as results:
-        from pipeline.report.html import write_report
+        from pipeline.report.page.html import write_report
 
         say(write_report(results, patience=math.inf))

@@ -22,7 +22,7 @@ def command(
 
     Example: matchrep submit http://HEAD:8265 /mnt/studies study=lab model=gpt-6-luna budget.usd=50
     """
-    from pipeline.cluster.submit import submit
+    from pipeline.study.submitting import submit
 
     job = submit(dashboard, folder, overrides or [], config_dir)
     say(job)

@@ -13,16 +13,16 @@ def command(overrides: Overrides = None, config_dir: ConfigDir = None) -> None:
 
     Example: matchrep try haggle.py condition=firm model=gpt-6-luna budget.usd=0.50
     """
-    from pipeline.report.narration import Narrator
+    from pipeline.report.wording.narration import Narrator
     from pipeline.study.trying import try_once
 
     folder, outcome = try_once(overrides or [], config_dir, Narrator())
 
-    from pipeline.analysis.doubts import abridged, doubts
-    from pipeline.analysis.results import Results
     from pipeline.core.money import NANO, dollars
-    from pipeline.report.cells import CellNames
-    from pipeline.report.progress import spend
+    from pipeline.report.wording.cells import CellNames
+    from pipeline.report.wording.progress import spend
+    from pipeline.results.api import Results
+    from pipeline.results.reader.warnings import abridged, warnings_of
 
     with Results(folder.out) as results:
         cells = CellNames(results.manifest).by_id
@@ -45,7 +45,9 @@ def command(overrides: Overrides = None, config_dir: ConfigDir = None) -> None:
             f"This try cost {dollars(cost * NANO)}."
         )
         say(f"All tries in {folder}: {spend(outcome.progress)}.")
-        for kind, text in abridged([doubt for doubt in doubts(results) if doubt.kind not in NEEDS_MANY_RUNS]):
+        for kind, text in abridged(
+            [warning for warning in warnings_of(results) if warning.kind not in NEEDS_MANY_RUNS]
+        ):
             notice(f"warning ({kind}): {text}")
     for error in dict.fromkeys(run["error"] for run in runs if run["error"]):
         notice(error.rstrip())

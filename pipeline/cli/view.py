@@ -19,7 +19,7 @@ def command(
     from pipeline.report.links import VIEWER_PORT
     from pipeline.report.server import Server
     from pipeline.report.viewer.app import Viewer
-    from pipeline.store.folder import Folder
+    from pipeline.results.store.folder import Folder
 
     viewer = Viewer(Folder(out))
     try:

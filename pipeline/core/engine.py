@@ -12,10 +12,10 @@ from pipeline.core.commands import Command, Finish, Perform, Reset, Retire, Spaw
 from pipeline.core.encoding import to_json
 from pipeline.core.environment import EnvironmentType, Turn
 from pipeline.core.errors import RunFailed, RunPaused, Stalled
-from pipeline.core.external import Errands, unjournaled
+from pipeline.core.external import OutsideWork, unjournaled
 from pipeline.core.loading import load_environment
 from pipeline.core.member import Member
-from pipeline.core.playable import MAX_AGENTS, Playable, SelfDriven, Wiring, has_open_team
+from pipeline.core.playable import MAX_AGENTS, Playable, RunChannel, SelfDriven, has_open_team
 from pipeline.core.records import EARLY, FAILURE, Call, Cue, Effect, Event, RunRecord, Status
 from pipeline.core.redaction import redact
 from pipeline.core.spec import RunSpec
@@ -36,7 +36,10 @@ class Engine:
         self._cues: dict[str, Cue] = {}
         self._acting: Cue | None = None
         batched = any(model.tier == "batch" for model in spec.cell.models.values())
-        self._errands, self._wiring = Errands(host, self._world.events, batched), Wiring(spec, host)
+        self._outside_work, self._channel = (
+            OutsideWork(host, self._world.events, batched),
+            RunChannel(spec, host),
+        )
         self._finished = False
         self._log, self._told = self._world.events, 0
         self._unshown: dict[str, asyncio.Task[Call]] = {}
@@ -54,10 +57,10 @@ class Engine:
     async def run(self) -> RunRecord:
         status: Status = "complete"
         error = None
-        async with self._errands.cleanup:
+        async with self._outside_work.cleanup:
             try:
                 await self._play()
-                await asyncio.gather(*self._turns, *self._errands.tasks)
+                await asyncio.gather(*self._turns, *self._outside_work.tasks)
             except RunPaused as reason:
                 status, error = "paused", str(reason)
             except RunFailed as reason:
@@ -65,14 +68,14 @@ class Engine:
             except (Exception, SystemExit, Stalled):
                 status, error = "failed", traceback.format_exc()
             # What is under way is paid for, so it lands in the record however the run ended.
-            landed = await asyncio.gather(*self._turns, *self._errands.tasks, return_exceptions=True)
+            landed = await asyncio.gather(*self._turns, *self._outside_work.tasks, return_exceptions=True)
         if status == "failed" and (cue := self._failed_turn()):
             self._world.emit(cue.agent, FAILURE, **cue.as_event())
         effects = [*self._clock.effects, *(e for member in self._members.values() for e in member.effects)]
-        effects += [*self._wiring.effects, *(effect for effect in landed if isinstance(effect, Effect))]
-        calls = [*self._wiring.calls, *(call for call in landed if isinstance(call, Call))]
+        effects += [*self._channel.effects, *(effect for effect in landed if isinstance(effect, Effect))]
+        calls = [*self._channel.calls, *(call for call in landed if isinstance(call, Call))]
         return RunRecord(
-            status, error and redact(error), self._world.events, calls, effects, self._errands.begun
+            status, error and redact(error), self._world.events, calls, effects, self._outside_work.begun
         )
 
     def _failed_turn(self) -> Cue | None:
@@ -112,15 +115,15 @@ class Engine:
         )
         self._env = kind(self._world, self._settings)
         if isinstance(self._env, Playable):
-            self._env.errands = self._errands
+            self._env.outside_work = self._outside_work
         if isinstance(self._env, SelfDriven):
-            self._log = self._wiring.preview
-            await self._env.drive(self._wiring)
+            self._log = self._channel.preview
+            await self._env.drive(self._channel)
         self._obey(self._env.start())
 
     async def _apply(self, member: Member, call: Call, due: Pending) -> Iterable[Command]:
         reply = call.reply
-        if begun := member.begin_outside_calls(reply, self._errands):
+        if begun := member.begin_outside_calls(reply, self._outside_work):
             self._clock.prolong(due, asyncio.create_task(_after(begun, call)))
             return ()
         results = await member.apply(reply)
@@ -139,7 +142,7 @@ class Engine:
                 case Timer(name, delay):
                     self._clock.add_timer(name, delay)
                 case Perform(key, call, then):
-                    self._clock.add_work(key, self._errands.start(key, call), then)
+                    self._clock.add_work(key, self._outside_work.start(key, call), then)
                 case Finish(ending):
                     for member in list(self._alive.values()):
                         self._retire(member, ending)

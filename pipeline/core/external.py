@@ -129,7 +129,7 @@ class Invocation:
         return {"value": redact_within(json.loads(text))}
 
 
-class Errands:
+class OutsideWork:
     """A run's outside calls. Each is a task of its own. `cleanup` is closed when the run ends."""
 
     def __init__(self, host: Host, events: Sized, batched: bool) -> None:

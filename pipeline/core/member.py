@@ -11,7 +11,7 @@ from pipeline.core.commands import Spawn, Wake
 from pipeline.core.encoding import digest, to_json
 from pipeline.core.environment import Environment, ToolResult
 from pipeline.core.errors import ToolError
-from pipeline.core.external import Errands, Invocation, result_of
+from pipeline.core.external import Invocation, OutsideWork, result_of
 from pipeline.core.records import (
     CodeRequest,
     CodeResult,
@@ -100,7 +100,7 @@ class Member:
         """A fork may replace the text of the next event. That changes only what the agent sees."""
         return self._cell.fork.edits.get(len(self._world.events), text) if self._cell.fork else text
 
-    def begin_outside_calls(self, reply: Reply, errands: Errands) -> list[asyncio.Task[Effect]]:
+    def begin_outside_calls(self, reply: Reply, outside_work: OutsideWork) -> list[asyncio.Task[Effect]]:
         """The calls of outside tools that this starts. The turn can be applied once they have ended."""
         if self._outside:
             return []
@@ -108,7 +108,7 @@ class Member:
             with suppress(ToolError):  # Applying the turn answers it.
                 if (tool := self._tool_for(index, call)).outside:
                     work = Invocation(tool.function, (), tool.parse(call.arguments))
-                    self._outside[index] = errands.start(
+                    self._outside[index] = outside_work.start(
                         f"tool/{self.name}/{self.turns}/{index}", work, "tool"
                     )
         return list(self._outside.values())

@@ -12,7 +12,7 @@ import numpy as np
 from pipeline.core.agent import Host
 from pipeline.core.commands import Command
 from pipeline.core.environment import Environment, EnvironmentType, S, Turn
-from pipeline.core.external import Errands
+from pipeline.core.external import OutsideWork
 from pipeline.core.records import Call, Effect, Event
 from pipeline.core.spec import RunSpec
 from pipeline.core.world import World
@@ -30,7 +30,7 @@ class Playable(Environment[S]):
     conditions: ClassVar[Mapping[str, str | Mapping[str, Any]]] = {}
     """By name, a text or `{"text": …, "env": {setting: value}}`. The first is the baseline."""
 
-    errands: Errands
+    outside_work: OutsideWork
 
     @abstractmethod
     async def play(self) -> Scores:
@@ -48,7 +48,7 @@ def record_scores(world: World, scores: object) -> None:
 
 
 @dataclass(frozen=True)
-class Wiring:
+class RunChannel:
     """A run's way to the outside. What is added to `calls` and `effects` goes into its record.
 
     `preview` shows the run while it is under way.
@@ -65,7 +65,7 @@ class SelfDriven(Playable[S]):
     """Makes its own requests, on the event loop, and so takes no turns."""
 
     @abstractmethod
-    async def drive(self, wiring: Wiring) -> None: ...
+    async def drive(self, channel: RunChannel) -> None: ...
 
     def start(self) -> Sequence[Command]:
         return ()

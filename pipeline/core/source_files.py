@@ -8,6 +8,9 @@ from pathlib import Path
 
 from pipeline.core.loading import load_environment
 
+PACKAGE = Path(__file__).parents[1]
+"""matchrep's own files."""
+
 LIBRARIES = ("site-packages", "dist-packages")
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from pipeline.core import Draws
 from pipeline.judging.rubric import Rubric, RubricQuestion
 from pipeline.judging.tables import Row, read_rows, write_rows
-from pipeline.store.folder import Folder
+from pipeline.results.store.folder import Folder
 
 RESAMPLES = 2000
 MIN_REPETITIONS = 10

@@ -12,10 +12,10 @@ from pipeline.core.spec import RunSpec
 from pipeline.judging.blinding import blind
 from pipeline.judging.query import select
 from pipeline.judging.rubric import Rubric
-from pipeline.store.folder import Folder, run_file
-from pipeline.store.manifest import Manifest
-from pipeline.store.schemas import COLUMNS
-from pipeline.store.writer import complete_runs, read_table, specs_of
+from pipeline.results.store.folder import Folder, run_file
+from pipeline.results.store.manifest import Manifest
+from pipeline.results.store.schemas import COLUMNS
+from pipeline.results.store.writer import complete_runs, read_table, specs_of
 
 
 @dataclass(frozen=True)

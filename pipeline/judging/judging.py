@@ -11,14 +11,14 @@ import yaml
 from pipeline.core.errors import InputError
 from pipeline.core.loading import folder_of
 from pipeline.core.spec import ModelSpec, RunSpec
-from pipeline.grid.conf import recalled_folder
 from pipeline.judging.items import RubricItem, complete_specs, read_items
 from pipeline.judging.judge import job_for, judge_id
 from pipeline.judging.passes import JudgeTask, guessing_jobs, scoring_jobs
 from pipeline.judging.rubric import Rubric, find_rubrics
 from pipeline.judging.scores import publish, scores_of
 from pipeline.judging.tables import Row, keys_of, read_rows, write_rows
-from pipeline.store.folder import Folder
+from pipeline.results.store.folder import Folder
+from pipeline.study.grid.conf import recalled_folder
 from pipeline.study.stored_code import environment_of
 from pipeline.terminal import notice
 
@@ -60,10 +60,10 @@ def judge(
     config_dir: str | Path | None = None,
     in_process: bool = False,
 ) -> Judged:
-    from pipeline.analysis import shell
-    from pipeline.grid.single_model import side_model
+    from pipeline.results import shell
+    from pipeline.runtime.sweep.execution import preflight
+    from pipeline.study.grid.single_model import side_model
     from pipeline.study.side_jobs import run_side_jobs
-    from pipeline.sweep.execution import preflight
 
     folder = Folder(out)
     manifest = folder.manifest()

@@ -14,8 +14,8 @@ from pipeline.judging.tables import Row, keys_of, read_rows, write_rows
 from pipeline.judging.verdicts import Unusable, checked_quote
 from pipeline.report.pages import templates, url
 from pipeline.report.server import PageRequest, Response, plain, redirect
-from pipeline.store.folder import Folder
-from pipeline.store.snapshot import PERSON
+from pipeline.results.store.folder import Folder
+from pipeline.results.store.snapshot import PERSON
 from pipeline.terminal import notice
 
 LIST = "/items"

@@ -8,7 +8,7 @@ import duckdb
 import pyarrow as pa
 
 from pipeline.core.records import Event
-from pipeline.store.schemas import COLUMNS, TEXT
+from pipeline.results.store.schemas import COLUMNS, TEXT
 
 RESULT = {"item": "VARCHAR", "text": "VARCHAR", "background": "VARCHAR", "questions": "VARCHAR[]"}
 _EVENTS = pa.schema(COLUMNS["events"])

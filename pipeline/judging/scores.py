@@ -13,13 +13,13 @@ from pipeline.core.spec import RunSpec
 from pipeline.judging.items import RubricItem
 from pipeline.judging.rubric import Rubric, RubricQuestion
 from pipeline.judging.tables import Row
-from pipeline.store.folder import Folder, run_file
-from pipeline.store.inputs import Inputs
-from pipeline.store.manifest import Manifest
-from pipeline.store.rows import with_keys
-from pipeline.store.schemas import COLUMNS
-from pipeline.store.snapshot import PERSON
-from pipeline.store.writer import read_table, write_table
+from pipeline.results.store.folder import Folder, run_file
+from pipeline.results.store.inputs import Inputs
+from pipeline.results.store.manifest import Manifest
+from pipeline.results.store.rows import with_keys
+from pipeline.results.store.schemas import COLUMNS
+from pipeline.results.store.snapshot import PERSON
+from pipeline.results.store.writer import read_table, write_table
 
 TABLE = "judged_metrics"
 DECLARATIONS = "judged_metrics.json"

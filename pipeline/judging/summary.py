@@ -9,7 +9,7 @@ from pipeline.judging.passes import guess_rate
 from pipeline.judging.rubric import Rubric
 from pipeline.judging.scores import Scores
 from pipeline.judging.tables import Row
-from pipeline.store.folder import Folder
+from pipeline.results.store.folder import Folder
 from pipeline.terminal import notice, print_table, say
 
 

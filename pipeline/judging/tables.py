@@ -6,9 +6,9 @@ from typing import Any
 import pyarrow as pa
 
 from pipeline.core.spec import RunSpec
-from pipeline.store.folder import Folder
-from pipeline.store.schemas import BOOLEAN, COLUMNS, INTEGER, KEYS, REAL, TEXT, column
-from pipeline.store.writer import read_table, write_table
+from pipeline.results.store.folder import Folder
+from pipeline.results.store.schemas import BOOLEAN, COLUMNS, INTEGER, KEYS, REAL, TEXT, column
+from pipeline.results.store.writer import read_table, write_table
 
 Row = dict[str, Any]
 

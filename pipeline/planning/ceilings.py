@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from pipeline.analysis.claims import spelt
-from pipeline.analysis.doubts import abridged, doubts
-from pipeline.analysis.plan import AnalysisPlan
-from pipeline.analysis.results import Results
-from pipeline.store.manifest import Manifest
+from pipeline.results.api import Results
+from pipeline.results.reader.warnings import abridged, warnings_of
+from pipeline.results.statistics.claims import spelt
+from pipeline.results.statistics.plan import AnalysisPlan
+from pipeline.results.store.manifest import Manifest
 
 MOST_NAMED = 5
 
@@ -28,7 +28,7 @@ SELECT metric, list(cell ORDER BY cell) FROM high GROUP BY metric ORDER BY metri
 
 def pilot_warnings(manifest: Manifest, pilot: Results, metric: str | None) -> Iterator[str]:
     """The pilot's own warnings, then any ceiling that they miss in a main, claimed or chosen metric."""
-    own = abridged(doubts(pilot))
+    own = abridged(warnings_of(pilot))
     yield from (f"Warning from the pilot: {text}" for _, text in own)
     claims = AnalysisPlan.model_validate(manifest.analysis).claims
     watched = [metric, *(name for claim in claims for test in claim.tests for name in test.metric)]

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.analysis import claims, power
-from pipeline.analysis.claims import PlacedTest
-from pipeline.analysis.plan import AnalysisPlan
-from pipeline.analysis.power import Target
-from pipeline.analysis.results import Results
-from pipeline.analysis.spending import ALPHA, bounds, two_sided
-from pipeline.store.manifest import Manifest
+from pipeline.results.api import Results
+from pipeline.results.statistics import claims, power
+from pipeline.results.statistics.bounds import ALPHA, bounds, two_sided
+from pipeline.results.statistics.claims import PlacedTest
+from pipeline.results.statistics.plan import AnalysisPlan
+from pipeline.results.statistics.power import Target
+from pipeline.results.store.manifest import Manifest
 from pipeline.terminal import print_table, say
 
 WANTED = 0.8

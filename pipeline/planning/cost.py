@@ -9,12 +9,12 @@ from typing import Any
 
 from scipy import special
 
-from pipeline.analysis.results import Results
 from pipeline.core.records import Request, Usage
 from pipeline.core.spec import Cell, ModelSpec
 from pipeline.models import surcharges
 from pipeline.models.pricing import cost, worst_case
 from pipeline.planning.rehearsal import Rehearsal
+from pipeline.results.api import Results
 
 LOW_OUTPUT_TOKENS = 100
 HIGH_OUTPUT_TOKENS = 1500

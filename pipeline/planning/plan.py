@@ -5,9 +5,6 @@ from collections.abc import Sequence
 
 import pyarrow.compute as pc
 
-from pipeline.analysis import power
-from pipeline.analysis.plan import untestable
-from pipeline.analysis.results import Results
 from pipeline.core.encoding import digest, to_json
 from pipeline.core.errors import InputError, suggest
 from pipeline.core.money import NANO, dollars
@@ -20,8 +17,11 @@ from pipeline.planning.prompts import describe_prompts
 from pipeline.planning.rehearsal import Rehearsal, rehearse
 from pipeline.planning.saving import paid_with_sharing, reused_runs
 from pipeline.planning.tiers import about_the_cap, in_tier, on_offer
-from pipeline.store.inputs import Inputs
-from pipeline.store.manifest import Manifest
+from pipeline.results.api import Results
+from pipeline.results.statistics import power
+from pipeline.results.statistics.plan import untestable
+from pipeline.results.store.inputs import Inputs
+from pipeline.results.store.manifest import Manifest
 from pipeline.terminal import print_table, say
 
 MAX_REHEARSALS = 30

@@ -4,8 +4,8 @@ import difflib
 from collections.abc import Iterator, Mapping
 
 from pipeline.core.spec import Cell
-from pipeline.grid.extension import differences
 from pipeline.planning.rehearsal import Rehearsal
+from pipeline.study.grid.extension import differences
 
 
 def describe_prompts(conditions: Mapping[str, tuple[Cell, Rehearsal]], where: str) -> Iterator[str]:

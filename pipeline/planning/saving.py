@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from pipeline.core.spec import Cell
 from pipeline.planning.cost import PilotCosts, askers, assumed
 from pipeline.planning.rehearsal import Rehearsal
-from pipeline.store.manifest import Manifest
-from pipeline.store.reading import readable_runs
-from pipeline.store.source import changed_files, included_files, todays_source
-from pipeline.store.writer import specs_of
+from pipeline.results.store.manifest import Manifest
+from pipeline.results.store.reading import readable_runs
+from pipeline.results.store.source import changed_files, included_files, todays_source
+from pipeline.results.store.writer import specs_of
 from pipeline.study.lenders import reusable
 
 

@@ -9,13 +9,13 @@ from typing import Any
 
 import polars as pl
 
-from pipeline.analysis.claims import level_text
-from pipeline.analysis.definitions import quoted
-from pipeline.analysis.doubts import Doubt, doubts
-from pipeline.analysis.results import Results
-from pipeline.report.cells import CellNames, level_label
 from pipeline.report.links import viewer_url
-from pipeline.store.amendments import read_exclusions
+from pipeline.report.wording.cells import CellNames, level_label
+from pipeline.results.api import Results
+from pipeline.results.reader.warnings import StudyWarning, warnings_of
+from pipeline.results.statistics.claims import level_text
+from pipeline.results.statistics.definitions import quoted
+from pipeline.results.store.amendments import read_exclusions
 
 MAX_TABLE_ROWS = 200
 
@@ -63,8 +63,8 @@ class ExhibitSource:
         }
 
     @cached_property
-    def doubts(self) -> list[Doubt]:
-        return doubts(self.results)
+    def warnings(self) -> list[StudyWarning]:
+        return warnings_of(self.results)
 
     def frame(self, sql: str) -> pl.DataFrame:
         """Asked once, so that a sweep's last words and its report share the work and the answer."""

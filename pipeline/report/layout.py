@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from pipeline.core.spec import Frozen
 from pipeline.files.yaml_file import as_record, parse_yaml
-from pipeline.store.folder import Folder
+from pipeline.results.store.folder import Folder
 
 LAYOUT = "env/report.yaml"
 

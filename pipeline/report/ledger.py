@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.core.errors import InputError
-from pipeline.journal.accounts import accounts
-from pipeline.journal.batch_book import BatchBook
-from pipeline.journal.binding import FolderBusy, journal_path, locked
-from pipeline.journal.journal import Journal
-from pipeline.store.folder import Folder
-from pipeline.store.manifest import Manifest
-from pipeline.store.progress import Progress, read_progress
+from pipeline.results.store.folder import Folder
+from pipeline.results.store.manifest import Manifest
+from pipeline.results.store.progress import Progress, read_progress
+from pipeline.runtime.journal.accounts import accounts
+from pipeline.runtime.journal.batch_book import BatchBook
+from pipeline.runtime.journal.binding import FolderBusy, journal_path, locked
+from pipeline.runtime.journal.journal import Journal
 
 
 def ledger(folder: Folder, manifest: Manifest, killed: bool) -> tuple[bool, Progress | None]:

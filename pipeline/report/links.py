@@ -3,7 +3,7 @@
 import re
 
 from pipeline.report.pages import url
-from pipeline.store.manifest import Manifest
+from pipeline.results.store.manifest import Manifest
 
 REPORT = "report.html"
 VIEWER_PORT = 8765

@@ -8,11 +8,11 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from pipeline.analysis.results import Results
-from pipeline.report.abstract import Abstract, abstract_of, main_metrics
 from pipeline.report.exhibit import ExhibitSource, Row
-from pipeline.report.html import write_pages
+from pipeline.report.page.html import write_pages
 from pipeline.report.pages import listed
+from pipeline.report.wording.abstract import Abstract, abstract_of, main_metrics
+from pipeline.results.api import Results
 from pipeline.terminal import notice, print_table, say
 
 SHORT_TABLE, WIDEST = 8, 110
@@ -47,10 +47,10 @@ def print_findings(source: ExhibitSource, abstract: Abstract) -> None:
 
 def _print_closing(source: ExhibitSource, abstract: Abstract, report: str) -> None:
     state, out = abstract.state, shlex.quote(source.results.folder.out)
-    doubts = source.doubts
-    kinds = listed(list(dict.fromkeys(doubt.kind for doubt in doubts)))
-    warned = f" Read the warning{'s' * (len(doubts) > 1)} above ({kinds}) before you use the results."
-    _paragraphs([f"{state.sentence} {state.spend}.{warned * bool(doubts)}"])
+    warnings = source.warnings
+    kinds = listed(list(dict.fromkeys(warning.kind for warning in warnings)))
+    warned = f" Read the warning{'s' * (len(warnings) > 1)} above ({kinds}) before you use the results."
+    _paragraphs([f"{state.sentence} {state.spend}.{warned * bool(warnings)}"])
     if state.reason:
         notice(state.reason.splitlines()[0][:500])
     notice(f"Report: {report}")

@@ -68,8 +68,8 @@ def _libraries(python: Path, folders: list[Path]) -> dict[str, Path]:
                 mounts[found[1]] = Path(found[1])
             elif found := re.fullmatch(r"\t\S+ => (.+) \(0x\w+\)", line):
                 needed.add(folder / found[1])
-    homes = [folder.resolve() for folder in folders]
-    outside = [path for path in needed if not any(map(path.resolve().is_relative_to, homes))]
+    code_folders = [folder.resolve() for folder in folders]
+    outside = [path for path in needed if not any(map(path.resolve().is_relative_to, code_folders))]
     return mounts | {f"{LIBRARIES}/{path.name}": path for path in _with_aliases(outside)}
 
 

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 from pipeline.core.errors import InputError
 from pipeline.envs.swarm.genes import Capsule, Gene, Library, LibraryFile, read_library
-from pipeline.store.folder import Folder
+from pipeline.results.store.folder import Folder
 
 if TYPE_CHECKING:
-    from pipeline.analysis.results import Results
+    from pipeline.results.api import Results
 
 LESSONS = """
     SELECT run_id, seq, kind, payload FROM events

@@ -12,12 +12,12 @@ from pipeline import sandbox
 from pipeline.core.errors import InputError
 from pipeline.core.records import CodeRequest
 from pipeline.envs.swarm.project import LIMITS, Files, Project, apply, fault
+from pipeline.results.store.folder import Folder
 from pipeline.sandbox.commands import parse, succeeded
-from pipeline.store.folder import Folder
 from pipeline.terminal import notice
 
 if TYPE_CHECKING:
-    from pipeline.analysis.results import Results
+    from pipeline.results.api import Results
 
 Paths = Sequence[str | os.PathLike[str]]
 

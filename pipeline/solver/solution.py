@@ -10,11 +10,11 @@ from pydantic import Field
 from pipeline.core.spec import Frozen
 from pipeline.envs.swarm.project import Project, changes
 from pipeline.questions import Question
+from pipeline.results.store.inputs import Inputs
 from pipeline.solver.projects import left_files, write_files
-from pipeline.store.inputs import Inputs
 
 if TYPE_CHECKING:
-    from pipeline.analysis.results import Results
+    from pipeline.results.api import Results
 
 
 class Finding(Frozen):

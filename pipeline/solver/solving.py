@@ -13,18 +13,18 @@ from pipeline.core.errors import InputError
 from pipeline.core.spec import SCRIPTED_PREFIX
 from pipeline.envs.swarm.genes import LibraryFile
 from pipeline.envs.swarm.project import Project
-from pipeline.grid.config import validate
-from pipeline.grid.overrides import can_vary, parse
 from pipeline.questions.reading import Layout, read_question_file
+from pipeline.results.store.folder import Folder
+from pipeline.results.store.inputs import Inputs
 from pipeline.solver import gene_files
 from pipeline.solver.projects import Paths, read_project, try_check
 from pipeline.solver.solution import Solution, solution_of
-from pipeline.store.folder import Folder
-from pipeline.store.inputs import Inputs
+from pipeline.study.grid.config import validate
+from pipeline.study.grid.overrides import can_vary, parse
 from pipeline.terminal import notice
 
 if TYPE_CHECKING:
-    from pipeline.analysis.results import Results
+    from pipeline.results.api import Results
 
 Problems = str | os.PathLike[str] | Sequence[str]
 Runner = Callable[[list[str], str | Path | None], "Results"]

@@ -7,15 +7,15 @@ from datetime import UTC, datetime
 
 from pipeline.core.errors import InputError
 from pipeline.core.money import NANO, charge, dollars
-from pipeline.grid.config import Operations
-from pipeline.journal.accounts import accounts
-from pipeline.journal.batch_book import Batch, BatchBook
-from pipeline.journal.binding import leave_mark, open_journal
-from pipeline.journal.journal import Journal
 from pipeline.models.batch_apis import BatchRefused, BatchRoute, BatchUnanswered, api_of
 from pipeline.models.keys import load_keys
-from pipeline.store.folder import Folder
-from pipeline.store.progress import PROGRESS, Progress, read_progress
+from pipeline.results.store.folder import Folder
+from pipeline.results.store.progress import PROGRESS, Progress, read_progress
+from pipeline.runtime.journal.accounts import accounts
+from pipeline.runtime.journal.batch_book import Batch, BatchBook
+from pipeline.runtime.journal.binding import leave_mark, open_journal
+from pipeline.runtime.journal.journal import Journal
+from pipeline.runtime.operations import Operations
 from pipeline.study.taking import take
 
 CENT = NANO // 100

@@ -16,11 +16,11 @@ from dataclasses import replace
 from pipeline.core.encoding import to_json
 from pipeline.core.records import RunRecord
 from pipeline.core.spec import TEXTS, Cell, RunSpec
-from pipeline.store.findings import Findings, Reach, Unused
-from pipeline.store.folder import Folder, run_file
-from pipeline.store.inputs import Inputs
-from pipeline.store.manifest import Manifest
-from pipeline.store.writer import Tables, read_table
+from pipeline.results.store.findings import Findings, Reach, Unused
+from pipeline.results.store.folder import Folder, run_file
+from pipeline.results.store.inputs import Inputs
+from pipeline.results.store.manifest import Manifest
+from pipeline.results.store.writer import Tables, read_table
 from pipeline.study.replay import ReplayableRun, is_program
 from pipeline.study.understudy import Understudy
 

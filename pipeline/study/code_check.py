@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping, Set
 
 from pipeline.core.errors import InputError
 from pipeline.core.spec import RunSpec
-from pipeline.grid.overrides import parse_recorded
-from pipeline.store.findings import Findings
-from pipeline.store.folder import Folder
-from pipeline.store.inputs import Inputs
-from pipeline.store.manifest import Manifest
-from pipeline.store.source import SOURCE, changed_files
+from pipeline.results.store.findings import Findings
+from pipeline.results.store.folder import Folder
+from pipeline.results.store.inputs import Inputs
+from pipeline.results.store.manifest import Manifest
+from pipeline.results.store.source import SOURCE, changed_files
+from pipeline.study.grid.overrides import parse_recorded
 from pipeline.study.replay import ReplayableRun, is_program
 from pipeline.study.understudy import Understudy
 from pipeline.terminal import notice

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from pipeline.analysis import shell
-from pipeline.analysis.amendments import standing
 from pipeline.core.errors import InputError, suggest
-from pipeline.store import amendments
-from pipeline.store.amendments import EXCLUSIONS, Exclusion, now, read_exclusions
-from pipeline.store.folder import Folder
-from pipeline.store.inputs import Inputs
+from pipeline.results import shell
+from pipeline.results.statistics.amendments import standing
+from pipeline.results.store import amendments
+from pipeline.results.store.amendments import EXCLUSIONS, Exclusion, now, read_exclusions
+from pipeline.results.store.folder import Folder
+from pipeline.results.store.inputs import Inputs
 
 
 def exclude(

@@ -8,24 +8,24 @@ from dataclasses import dataclass
 from importlib.metadata import packages_distributions, version
 from pathlib import Path
 
-from pipeline.analysis import shell
-from pipeline.analysis.homes import homes, is_own
-from pipeline.analysis.results import Results
 from pipeline.core.errors import InputError
 from pipeline.core.source_files import imports
 from pipeline.models.keys import load_keys
-from pipeline.report.data_card import CARD, data_card
-from pipeline.report.html import write_report
-from pipeline.store import snapshot
-from pipeline.store.amendments import ADDED_METRICS, EXCLUSIONS
-from pipeline.store.findings import FINDINGS
-from pipeline.store.folder import Folder
-from pipeline.store.inputs import ITEMS, LISTS
-from pipeline.store.manifest import Manifest
-from pipeline.store.progress import ENDING, PROGRESS, read_progress
-from pipeline.store.reading import readable_runs
-from pipeline.store.source import SIDE_FILES, SOURCE, stored_source, zipped
-from pipeline.store.writer import METRICS_SQL, read_table, write_table
+from pipeline.report.page.data_card import CARD, data_card
+from pipeline.report.page.html import write_report
+from pipeline.results import shell
+from pipeline.results.api import Results
+from pipeline.results.store import snapshot
+from pipeline.results.store.amendments import ADDED_METRICS, EXCLUSIONS
+from pipeline.results.store.code_folders import code_folders, is_own
+from pipeline.results.store.findings import FINDINGS
+from pipeline.results.store.folder import Folder
+from pipeline.results.store.inputs import ITEMS, LISTS
+from pipeline.results.store.manifest import Manifest
+from pipeline.results.store.progress import ENDING, PROGRESS, read_progress
+from pipeline.results.store.reading import readable_runs
+from pipeline.results.store.source import SIDE_FILES, SOURCE, stored_source, zipped
+from pipeline.results.store.writer import METRICS_SQL, read_table, write_table
 from pipeline.study.opening import changed_metrics
 from pipeline.study.scrubbing import Scrubber
 
@@ -139,7 +139,7 @@ def _included(folder: Folder, manifest: Manifest, names: Sequence[str]) -> dict[
     parts = manifest.cells[0].cell.target.partition(":")[0].split(".")
     roots = [
         next((p.parent for p in (home, *home.parents) if p.name == parts[0]), home)
-        for home in homes(folder, manifest)
+        for home in code_folders(folder, manifest)
     ]
     files = {}
     for name in names:

@@ -7,8 +7,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pipeline.cluster.backend import Launcher
-from pipeline.cluster.runtime import on_ray
 from pipeline.core.clock import OUTSIDE_SECONDS
 from pipeline.core.encoding import to_json
 from pipeline.core.errors import InputError
@@ -16,17 +14,19 @@ from pipeline.core.host import reply_key
 from pipeline.core.records import Effect, Event, Reply, Request
 from pipeline.core.scripted import Action, reply_from
 from pipeline.core.spec import STALL_S, Cell, Fork, RunSpec
-from pipeline.grid.config import Operations
-from pipeline.grid.extension import invocation
-from pipeline.grid.overrides import parse
-from pipeline.grid.resumption import resumed, resumed_config
 from pipeline.models.keys import load_keys
-from pipeline.store.folder import Folder
-from pipeline.store.inputs import Inputs, list_table
-from pipeline.store.manifest import Manifest, PlannedCell
-from pipeline.store.reading import readable_runs
-from pipeline.store.source import SOURCE, included_files, zipped
-from pipeline.store.writer import specs_of
+from pipeline.results.store.folder import Folder
+from pipeline.results.store.inputs import Inputs, list_table
+from pipeline.results.store.manifest import Manifest, PlannedCell
+from pipeline.results.store.reading import readable_runs
+from pipeline.results.store.source import SOURCE, included_files, zipped
+from pipeline.results.store.writer import specs_of
+from pipeline.runtime.cluster.backend import Launcher
+from pipeline.runtime.cluster.runtime import on_ray
+from pipeline.runtime.operations import Operations
+from pipeline.study.grid.extension import invocation
+from pipeline.study.grid.overrides import parse
+from pipeline.study.grid.resumption import resumed, resumed_config
 from pipeline.study.missing import MissingRuns
 from pipeline.study.replay import ReplayableRun, is_program
 from pipeline.study.running import announced, sweep_missing
@@ -36,7 +36,7 @@ from pipeline.study.understudy import Understudy
 from pipeline.terminal import notice
 
 if TYPE_CHECKING:
-    from pipeline.analysis.results import Results
+    from pipeline.results.api import Results
 
 DEFAULT_REPS = 10
 ARMS = ("kept", "edited")
@@ -107,7 +107,7 @@ def fork(
     if all(model.scripted for model in spec.cell.models.values()):
         notice("Scripted agents answer alike each time, so the continuations of each arm will not vary.")
     with take(folder, resumed_config(earlier or blank, settings)) as taken:
-        held = taken.holdings()
+        held = taken.known_runs()
         manifest = resumed(taken.stored or blank, settings, held)
         arguments = [str(source), spec.run_id, *edit.arguments, *overrides]
         step = invocation("fork", arguments, conf, None if trust else origin.code_dir)

@@ -9,13 +9,13 @@ from pipeline.core.errors import InputError
 from pipeline.core.host import Occurrences, reply_key
 from pipeline.core.records import Reply, Source
 from pipeline.core.spec import Cell, RunSpec
-from pipeline.grid.config import Operations
-from pipeline.store.folder import Folder, run_file
-from pipeline.store.manifest import WITHHELD, Manifest
-from pipeline.store.reading import read_run, readable_runs
-from pipeline.store.writer import specs_of, stored_runs
-from pipeline.sweep.sharing import Lending
-from pipeline.worker.messages import Reserve
+from pipeline.results.store.folder import Folder, run_file
+from pipeline.results.store.manifest import WITHHELD, Manifest
+from pipeline.results.store.reading import read_run, readable_runs
+from pipeline.results.store.writer import specs_of, stored_runs
+from pipeline.runtime.operations import Operations
+from pipeline.runtime.sweep.sharing import Lending
+from pipeline.runtime.worker.messages import Reserve
 
 _COLUMNS = ("role", "agent", "turn", "request_hash", "reply")
 

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
 
-from pipeline.analysis.added_metrics import MetricFunction
 from pipeline.core.errors import InputError
+from pipeline.results.scores.python import MetricFunction
 
 _MODULE = "matchrep_metrics"
 _EXAMPLE = "def words(run): return sum(len(reply.split()) for reply in run.replies)"

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 
 from pipeline.core.draws import Draws
 from pipeline.core.spec import Cell, RunSpec, run_id
-from pipeline.store.manifest import Manifest
-from pipeline.sweep.schedule import Job
-from pipeline.sweep.work import Size
+from pipeline.results.store.manifest import Manifest
+from pipeline.runtime.sweep.schedule import Job
+from pipeline.runtime.sweep.work import Size
 
 
 class MissingRuns:

@@ -3,15 +3,15 @@
 import os
 from typing import TYPE_CHECKING
 
-from pipeline.store.folder import Folder
+from pipeline.results.store.folder import Folder
 from pipeline.terminal import notice
 
 if TYPE_CHECKING:
-    from pipeline.analysis.results import Results
+    from pipeline.results.api import Results
 
 
 def open_results(*outs: str | os.PathLike[str], trust: bool = False, pool: bool = False) -> "Results":
-    from pipeline.analysis.results import Results
+    from pipeline.results.api import Results
 
     changed = None
     for out in outs if pool or len(outs) == 1 else ():
@@ -25,10 +25,10 @@ def open_results(*outs: str | os.PathLike[str], trust: bool = False, pool: bool 
 
 def changed_metrics(folder: Folder) -> str | None:
     """Today's scoring, if it is not the one that the folder was scored by."""
-    from pipeline.analysis.homes import homes
-    from pipeline.analysis.scoring import scoring_sql
+    from pipeline.results.scores.environment import scoring_sql
+    from pipeline.results.store.code_folders import code_folders
 
-    for home in homes(folder, folder.manifest()):
+    for home in code_folders(folder, folder.manifest()):
         if (home / "metrics.sql").is_file():
             current = scoring_sql(home)
             return None if current == folder.read_text("env/metrics.sql") else current

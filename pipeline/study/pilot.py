@@ -1,12 +1,12 @@
 """Holds a paid sweep after its first repetition, to see whether the rest is worth buying."""
 
-from pipeline.analysis.doubts import doubts
-from pipeline.analysis.results import Results
-from pipeline.grid.config import Operations
-from pipeline.store.folder import Folder
-from pipeline.store.manifest import Manifest
+from pipeline.results.api import Results
+from pipeline.results.reader.warnings import warnings_of
+from pipeline.results.store.folder import Folder
+from pipeline.results.store.manifest import Manifest
+from pipeline.runtime.operations import Operations
+from pipeline.runtime.sweep.work import Exit, Stop
 from pipeline.study.missing import MissingRuns
-from pipeline.sweep.work import Exit, Stop
 
 FIRST_ITEMS = 5
 """One item is often a single call in each cell, which shows too little."""
@@ -32,7 +32,11 @@ class Pilot:
 
     def verdict(self) -> Stop | None:
         with Results(self._folder.out) as results:
-            grave = [doubt.kind for doubt in doubts(results) if doubt.grave and doubt.cell in self._paid]
+            grave = [
+                warning.kind
+                for warning in warnings_of(results)
+                if warning.grave and warning.cell in self._paid
+            ]
             if self._untried:  # A folder's earlier runs must not hide what its new cells show.
                 grave.extend(results.sql(f"FROM _of_models_in({self._untried}) WHERE grave")["kind"])
         if not grave:

@@ -13,10 +13,10 @@ from pipeline.core.loading import load_environment
 from pipeline.core.playable import SelfDriven
 from pipeline.core.records import Effect, Event, RunRecord
 from pipeline.core.spec import STALL_S, RunSpec
-from pipeline.store.folder import Folder, run_file
-from pipeline.store.inputs import Inputs
-from pipeline.store.reading import read_run, readable_runs
-from pipeline.store.writer import specs_of
+from pipeline.results.store.folder import Folder, run_file
+from pipeline.results.store.inputs import Inputs
+from pipeline.results.store.reading import read_run, readable_runs
+from pipeline.results.store.writer import specs_of
 from pipeline.study.stored_code import check_version, environment_of
 from pipeline.study.understudy import Understudy
 

@@ -8,19 +8,19 @@ from pathlib import PurePosixPath
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.analysis.scoring import score, scoring_sql
 from pipeline.core.environment import EnvironmentType, Metric
 from pipeline.core.errors import InputError
 from pipeline.core.loading import folder_of
 from pipeline.core.playable import RETURNED, Playable
 from pipeline.core.spec import RunSpec
-from pipeline.store.folder import Folder, run_file
-from pipeline.store.inputs import Inputs
-from pipeline.store.manifest import Manifest
-from pipeline.store.rows import with_keys
-from pipeline.store.schemas import COLUMNS, LATER, schema
-from pipeline.store.source import SIDE_FILES
-from pipeline.store.writer import (
+from pipeline.results.scores.environment import score, scoring_sql
+from pipeline.results.store.folder import Folder, run_file
+from pipeline.results.store.inputs import Inputs
+from pipeline.results.store.manifest import Manifest
+from pipeline.results.store.rows import with_keys
+from pipeline.results.store.schemas import COLUMNS, LATER, schema
+from pipeline.results.store.source import SIDE_FILES
+from pipeline.results.store.writer import (
     BATCH,
     METRICS_SQL,
     SCORED_FROM,

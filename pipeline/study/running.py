@@ -5,28 +5,28 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pipeline.cluster.backend import Launcher
-from pipeline.cluster.runtime import on_ray
-from pipeline.grid.extension import manifest_for, operations_of
-from pipeline.grid.grid import compose
-from pipeline.grid.holdings import Holdings
-from pipeline.grid.resumption import resumed, resumed_config
 from pipeline.models.keys import load_keys
-from pipeline.store.folder import Folder
-from pipeline.store.inputs import Inputs
-from pipeline.store.manifest import Manifest
+from pipeline.results.store.folder import Folder
+from pipeline.results.store.inputs import Inputs
+from pipeline.results.store.manifest import Manifest
+from pipeline.runtime.cluster.backend import Launcher
+from pipeline.runtime.cluster.runtime import on_ray
+from pipeline.runtime.sweep.display import announce
+from pipeline.runtime.sweep.execution import preflight
+from pipeline.runtime.sweep.work import Exit, Outcome, Watch
+from pipeline.study.grid.extension import manifest_for, operations_of
+from pipeline.study.grid.grid import compose
+from pipeline.study.grid.known_runs import KnownRuns
+from pipeline.study.grid.resumption import resumed, resumed_config
 from pipeline.study.missing import MissingRuns
 from pipeline.study.opening import open_results
 from pipeline.study.stored_code import check_version, environment_of
 from pipeline.study.taking import TakenFolder, refuse_export, refuse_scratch, take
 from pipeline.study.understudy import Understudy
-from pipeline.sweep.display import announce
-from pipeline.sweep.execution import preflight
-from pipeline.sweep.work import Exit, Outcome, Watch
 from pipeline.terminal import notice
 
 if TYPE_CHECKING:
-    from pipeline.analysis.results import Results
+    from pipeline.results.api import Results
 
 
 def run(
@@ -39,7 +39,7 @@ def run(
     for note in grid.notes:
         notice(note)
     with take(folder, operations_of(grid, old)) as taken:
-        held = taken.holdings()
+        held = taken.known_runs()
         if old and old.cells[0].cell.target == grid.resolver.target and held.used_cells(old):
             check_version(folder, old, grid.resolver.environment)
         manifest = manifest_for(grid, taken.stored, held)
@@ -68,7 +68,7 @@ def resume(
     conf, environment = environment_of(folder, stored, config_dir, trust)
     check_version(folder, stored, environment)
     with take(folder, resumed_config(stored, overrides)) as taken:
-        held = taken.holdings()
+        held = taken.known_runs()
         manifest = resumed(taken.stored or stored, overrides, held, conf)
         missing = MissingRuns.of_all(manifest, held.complete)
         outcome = sweep_missing(taken, manifest, held, missing, Inputs(folder), launcher)
@@ -78,7 +78,7 @@ def resume(
 def sweep_missing(
     taken: TakenFolder,
     manifest: Manifest,
-    held: Holdings,
+    held: KnownRuns,
     missing: MissingRuns,
     inputs: Inputs,
     launcher: Launcher,
@@ -94,10 +94,10 @@ def sweep_missing(
 
 
 def announced(folder: Folder, outcome: Outcome) -> "Results":
-    from pipeline.analysis.doubts import abridged, doubts
+    from pipeline.results.reader.warnings import abridged, warnings_of
 
     results = open_results(folder.out)
     results.exit_status = int(outcome.exit)
-    warnings = abridged(doubts(results)) if outcome.exit != Exit.INTERRUPTED else []
+    warnings = abridged(warnings_of(results)) if outcome.exit != Exit.INTERRUPTED else []
     announce(outcome, f"matchrep resume {shlex.quote(folder.out)}", warnings)
     return results

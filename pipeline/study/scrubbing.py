@@ -13,10 +13,11 @@ import pyarrow.compute as pc
 
 from pipeline.core.encoding import digest, to_json
 from pipeline.core.redaction import REDACTED, named_secrets, secrets
+from pipeline.core.source_files import PACKAGE
 from pipeline.models.dialects import DIALECTS
 from pipeline.models.providers import is_loopback
-from pipeline.store.folder import Folder
-from pipeline.store.manifest import WITHHELD, Manifest, PlannedCell
+from pipeline.results.store.folder import Folder
+from pipeline.results.store.manifest import WITHHELD, Manifest, PlannedCell
 
 LOCAL = "LOCAL"
 _PUBLIC = {"openrouter.ai", "generativelanguage.googleapis.com"} | {
@@ -118,11 +119,7 @@ def _as_before(clean: PlannedCell, before: PlannedCell) -> PlannedCell:
 def _local_places(folder: Folder, manifest: Manifest) -> set[str]:
     stored = (place for step in manifest.history for place in (step.config_dir, step.code_dir))
     others = (manifest.config["journal"]["path"], manifest.config.get("reuse"), folder.local)
-    places = {
-        Path(place)
-        for place in (*stored, *others, Path.cwd(), sys.prefix, Path(__file__).parents[2])
-        if place
-    }
+    places = {Path(place) for place in (*stored, *others, Path.cwd(), sys.prefix, PACKAGE.parent) if place}
     for cell in (planned.cell for planned in manifest.cells):
         # A setting may also name a place in a game or in the sandbox.
         places |= {Path(one) for one in _ABSOLUTE.findall(to_json(cell.settings)) if os.path.isdir(one)}  # noqa: PTH112

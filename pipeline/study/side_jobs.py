@@ -4,16 +4,16 @@ import itertools
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from pipeline.cluster import backend, runtime
 from pipeline.core.spec import RunSpec
-from pipeline.grid.config import Operations
 from pipeline.models.keys import load_keys
-from pipeline.store.folder import Folder
-from pipeline.store.writer import Tables
+from pipeline.results.store.folder import Folder
+from pipeline.results.store.writer import Tables
+from pipeline.runtime.cluster import backend, runtime
+from pipeline.runtime.operations import Operations
+from pipeline.runtime.sweep.display import announce
+from pipeline.runtime.sweep.execution import preflight
+from pipeline.runtime.sweep.work import Exit, Size, Work
 from pipeline.study.taking import take
-from pipeline.sweep.display import announce
-from pipeline.sweep.execution import preflight
-from pipeline.sweep.work import Exit, Size, Work
 
 
 def run_side_jobs(

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from pipeline.core.errors import cause_in
 from pipeline.core.money import NANO, dollars
 from pipeline.core.spec import RunSpec
-from pipeline.report.progress import describe, state_of
-from pipeline.store.folder import Folder, run_file
-from pipeline.store.reading import readable_runs
-from pipeline.store.snapshot import run_id
-from pipeline.store.writer import cut_files, read_table, specs_of, stored_runs
+from pipeline.report.wording.progress import describe, state_of
+from pipeline.results.store.folder import Folder, run_file
+from pipeline.results.store.reading import readable_runs
+from pipeline.results.store.snapshot import run_id
+from pipeline.results.store.writer import cut_files, read_table, specs_of, stored_runs
 
 
 def describe_folder(out: str) -> Iterator[str]:

@@ -12,11 +12,11 @@ from pathlib import Path
 from pipeline.core.environment import EnvironmentType
 from pipeline.core.errors import InputError
 from pipeline.core.loading import folder_of
-from pipeline.grid.project import current_environment, recall
-from pipeline.store.folder import Folder
-from pipeline.store.manifest import Manifest
-from pipeline.store.source import SIDE_FILES, SOURCE
-from pipeline.store.writer import METRICS_SQL
+from pipeline.results.store.folder import Folder
+from pipeline.results.store.manifest import Manifest
+from pipeline.results.store.source import SIDE_FILES, SOURCE
+from pipeline.results.store.writer import METRICS_SQL
+from pipeline.study.grid.project import current_environment, recall
 
 
 def environment_of(
@@ -73,7 +73,7 @@ def _copy(folder: Folder, target: str) -> zipfile.ZipFile | None:
 
 
 def _load(folder: Folder, copy: zipfile.ZipFile, target: str) -> EnvironmentType:
-    from pipeline.analysis.scoring import own_query
+    from pipeline.results.scores.environment import own_query
 
     code = Path(tempfile.mkdtemp(prefix="matchrep-code-")).resolve()
     atexit.register(shutil.rmtree, code, ignore_errors=True)

@@ -4,21 +4,23 @@ from collections.abc import Sequence, Set
 from contextlib import suppress
 from dataclasses import replace
 
-from pipeline.analysis import shell, stopping
-from pipeline.analysis.plan import untestable
-from pipeline.cluster.backend import Launcher
 from pipeline.core.errors import InputError
 from pipeline.core.loading import folder_of, load_environment
 from pipeline.core.spec import RunSpec
 from pipeline.files.yaml_file import read_text
 from pipeline.report.layout import parse_layout
-from pipeline.store.findings import Findings
-from pipeline.store.folder import Folder
-from pipeline.store.inputs import Inputs
-from pipeline.store.manifest import Manifest
-from pipeline.store.progress import Ending, Progress, read_progress, write_ending
-from pipeline.store.source import included_files, keep_source, todays_source
-from pipeline.store.writer import Tables
+from pipeline.results import shell, stopping
+from pipeline.results.statistics.plan import untestable
+from pipeline.results.store.findings import Findings
+from pipeline.results.store.folder import Folder
+from pipeline.results.store.inputs import Inputs
+from pipeline.results.store.manifest import Manifest
+from pipeline.results.store.progress import Ending, Progress, read_progress, write_ending
+from pipeline.results.store.source import included_files, keep_source, todays_source
+from pipeline.results.store.writer import Tables
+from pipeline.runtime.cluster.backend import Launcher
+from pipeline.runtime.sweep.sharing import Lending
+from pipeline.runtime.sweep.work import Exit, Outcome, Stop, Watch, Work
 from pipeline.study.audit import Audit
 from pipeline.study.code_check import check_code
 from pipeline.study.lenders import lending
@@ -27,8 +29,6 @@ from pipeline.study.pilot import Pilot
 from pipeline.study.run_writer import RunWriter
 from pipeline.study.taking import TakenFolder
 from pipeline.study.understudy import Understudy
-from pipeline.sweep.sharing import Lending
-from pipeline.sweep.work import Exit, Outcome, Stop, Watch, Work
 from pipeline.terminal import notice
 
 

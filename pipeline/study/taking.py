@@ -6,19 +6,19 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from pipeline.cluster.backend import Launcher
 from pipeline.core.errors import InputError
 from pipeline.core.spec import RunSpec
-from pipeline.grid.config import Operations
-from pipeline.grid.holdings import Holdings
-from pipeline.journal.binding import journal_path, locked, open_journal
-from pipeline.journal.journal import Journal
-from pipeline.store.folder import MANIFEST, Folder
-from pipeline.store.manifest import Manifest
-from pipeline.store.snapshot import run_id
-from pipeline.store.writer import complete_runs, cut_files, specs_of, stored_runs
-from pipeline.sweep.execution import execute
-from pipeline.sweep.work import Outcome, Work
+from pipeline.results.store.folder import MANIFEST, Folder
+from pipeline.results.store.manifest import Manifest
+from pipeline.results.store.snapshot import run_id
+from pipeline.results.store.writer import complete_runs, cut_files, specs_of, stored_runs
+from pipeline.runtime.cluster.backend import Launcher
+from pipeline.runtime.journal.binding import journal_path, locked, open_journal
+from pipeline.runtime.journal.journal import Journal
+from pipeline.runtime.operations import Operations
+from pipeline.runtime.sweep.execution import execute
+from pipeline.runtime.sweep.work import Outcome, Work
+from pipeline.study.grid.known_runs import KnownRuns
 from pipeline.terminal import notice
 
 
@@ -35,16 +35,16 @@ class TakenFolder:
     def _cut(self) -> list[str]:
         return cut_files(self.folder)
 
-    def holdings(self) -> Holdings:
+    def known_runs(self) -> KnownRuns:
         """A run that has lost a file, or part of one, is not complete. Executing it again rebuilds it."""
         complete = complete_runs(self.folder) - set(map(run_id, self._cut))
         if self.stored and self.journal.exists():
             with closing(Journal(self.journal)) as journal:
                 if journal.folder_id == self.stored.id:
                     complete -= journal.runs_with_other_effects() - stored_runs(self.folder, "effects")
-                    return Holdings(complete, journal.journaled_runs())
+                    return KnownRuns(complete, journal.journaled_runs())
         # Without the journal, any run may have replies in it.
-        return Holdings(complete, {spec.run_id for spec in specs_of(self.stored)} if self.stored else set())
+        return KnownRuns(complete, {spec.run_id for spec in specs_of(self.stored)} if self.stored else set())
 
     def damaged(self, manifest: Manifest) -> list[RunSpec]:
         cut = set(map(run_id, self._cut))

@@ -4,20 +4,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from pipeline.cluster.backend import in_process
 from pipeline.core.encoding import digest
 from pipeline.core.errors import InputError
 from pipeline.core.spec import Cell
-from pipeline.grid.extension import invocation, manifest_for, operations_of
-from pipeline.grid.grid import NO_ANALYSIS, compose
-from pipeline.grid.holdings import Holdings
 from pipeline.models.keys import load_keys
-from pipeline.store.folder import Folder
-from pipeline.store.inputs import Inputs
+from pipeline.results.store.folder import Folder
+from pipeline.results.store.inputs import Inputs
+from pipeline.runtime.cluster.backend import in_process
+from pipeline.runtime.sweep.work import Outcome, Watch
+from pipeline.study.grid.extension import invocation, manifest_for, operations_of
+from pipeline.study.grid.grid import NO_ANALYSIS, compose
+from pipeline.study.grid.known_runs import KnownRuns
 from pipeline.study.missing import MissingRuns
 from pipeline.study.running import sweep_missing
 from pipeline.study.taking import take
-from pipeline.sweep.work import Outcome, Watch
 from pipeline.terminal import notice
 
 HERE = (
@@ -58,7 +58,7 @@ def try_once(overrides: Sequence[str], config_dir: str | Path | None, watch: Wat
         }
         manifest = new.model_copy(update=changes)
         missing, inputs = MissingRuns.of_all(manifest, set()), Inputs(folder, grid.resolver.inputs)
-        return folder, sweep_missing(taken, manifest, Holdings(), missing, inputs, in_process, watch)
+        return folder, sweep_missing(taken, manifest, KnownRuns(), missing, inputs, in_process, watch)
 
 
 def _renamed(cell: Cell, number: int) -> Cell:

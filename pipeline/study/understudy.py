@@ -13,13 +13,13 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import NoReturn, Self
 
-from pipeline.cluster.placement import SINGLE_THREADED
 from pipeline.core.engine import Engine
 from pipeline.core.errors import Divergence
 from pipeline.core.host import LocalHost
 from pipeline.core.records import Effect, EffectRequest, Reply, Request, RunRecord
 from pipeline.core.spec import ModelSpec, RunSpec
-from pipeline.worker.watchdog import Watchdog
+from pipeline.runtime.cluster.placement import SINGLE_THREADED
+from pipeline.runtime.worker.watchdog import Watchdog
 
 ATTEMPTS = 2
 """Something other than the run may have killed the first child."""

@@ -16,9 +16,9 @@ from pipeline.core.playable import Playable
 from pipeline.core.records import EffectRequest, Reply, Request, RunRecord
 from pipeline.core.scripted import Policy, scripted_reply
 from pipeline.core.spec import Cell, ModelSpec, RunSpec
-from pipeline.store.manifest import Factor
-from pipeline.store.rows import tables_of, with_keys
-from pipeline.worker import effects
+from pipeline.results.store.manifest import Factor
+from pipeline.results.store.rows import tables_of, with_keys
+from pipeline.runtime.worker import effects
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Simulation:
         return [{"agent": event.agent, "time": event.time, **json.loads(event.payload)} for event in chosen]
 
     def metrics(self) -> dict[str, float | None]:
-        from pipeline.analysis.scoring import score, scoring_sql
+        from pipeline.results.scores.environment import score, scoring_sql
 
         levels = {"condition": self.spec.cell.condition, "model": self.spec.cell.model}
         factors = [Factor(key=key, column=key, type="text", levels=(level,)) for key, level in levels.items()]

@@ -11,7 +11,7 @@ from pettingzoo import ParallelEnv
 from pipeline.bridge import PettingZoo, TextArena
 from pipeline.core import Action, call
 from pipeline.core.errors import InputError
-from pipeline.grid.grid import compose
+from pipeline.study.grid.grid import compose
 from pipeline.study.replay import replay
 from pipeline.testing import check_environment, run_in_process, simulate
 from pipeline.testing.provider import FakeProvider

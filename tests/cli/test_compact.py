@@ -4,11 +4,11 @@ import pytest
 from typer.testing import CliRunner
 
 from benchmarks.folders import MadeUp
-from pipeline.analysis.results import Results
 from pipeline.cli.main import build
 from pipeline.core.errors import InputError
-from pipeline.store import snapshot
-from pipeline.store.folder import run_file
+from pipeline.results.api import Results
+from pipeline.results.store import snapshot
+from pipeline.results.store.folder import run_file
 
 CELLS = [{"condition": c, "model": "open/model"} for c in ("control", "nudge")]
 

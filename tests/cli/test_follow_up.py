@@ -9,9 +9,9 @@ from typer.testing import CliRunner
 
 import pipeline
 from benchmarks.folders import MadeUp
-from pipeline.analysis.results import Results
 from pipeline.cli.main import build
 from pipeline.core.errors import InputError
+from pipeline.results.api import Results
 from pipeline.study.exporting import export
 from pipeline.testing import run_in_process
 from tests.sweeps import TOY, tally

@@ -6,9 +6,9 @@ from typer.testing import CliRunner
 
 from pipeline.cli.main import build
 from pipeline.core.errors import InputError
-from pipeline.scaffold import write_study
 from pipeline.study.replay import replay
 from pipeline.testing import run_in_process
+from pipeline.testing.scaffold import write_study
 
 
 def test_a_new_study_runs_replays_and_tests_its_claim(tmp_path, monkeypatch):

@@ -7,11 +7,11 @@ import pytest
 from scipy import integrate, stats
 
 from benchmarks.folders import MadeUp
-from pipeline.analysis.results import Results
 from pipeline.core.environment import Metric
 from pipeline.planning.ceilings import pilot_warnings
 from pipeline.planning.claim_power import claim_powers, show_claims
-from tests.analysis.test_claims import GAIN, GRID, NUDGE, claim
+from pipeline.results.api import Results
+from tests.results.test_claims import GAIN, GRID, NUDGE, claim
 
 # Eight values each, with mean 0 and sd 1, and no correlation between rows.
 NOISE = np.array([[1, -1] * 4, [1, 1, -1, -1] * 2, [1] * 4 + [-1] * 4]) * (7 / 8) ** 0.5

@@ -5,10 +5,10 @@ import pipeline
 from pipeline import study
 from pipeline.cli.main import build
 from pipeline.cli.play import one_game
-from pipeline.cluster.backend import in_process
 from pipeline.core.errors import InputError
 from pipeline.envs.bomb import Bomb
-from pipeline.grid.grid import compose
+from pipeline.runtime.cluster.backend import in_process
+from pipeline.study.grid.grid import compose
 from pipeline.study.replay import replay
 from pipeline.testing import run_in_process, simulate
 

@@ -12,7 +12,7 @@ from pipeline.core import Action, InputError
 from pipeline.judging.judging import judge
 from pipeline.judging.summary import print_guesses, print_verdicts
 from pipeline.report.layout import stored_layout
-from pipeline.store.folder import Folder
+from pipeline.results.store.folder import Folder
 from pipeline.study.replay import replay
 from pipeline.testing.provider import FakeProvider
 from tests.judging.study import by_phrase, drift_study, run_judge, shown

@@ -15,7 +15,7 @@ from pipeline.judging.tables import read_rows
 from pipeline.report.layout import stored_layout
 from pipeline.report.server import PageRequest, Server
 from pipeline.report.viewer.catalog import Catalog
-from pipeline.store.folder import Folder
+from pipeline.results.store.folder import Folder
 from pipeline.testing.provider import FakeProvider
 from tests.browser import HOSTILE, browser, cut_off, page  # noqa: F401
 from tests.judging.study import EVIDENCE, by_phrase, drift_study, run_judge, shown

@@ -141,7 +141,7 @@ def test_settings_that_work_are_let_through(model_id, fields):
 def test_the_driver_never_imports_litellm():
     code = (
         "import sys; from pipeline.core.spec import ModelSpec;"
-        "from pipeline.models import catalog, credentials, failures, pricing; import pipeline.budget.gate;"
+        "from pipeline.models import catalog, credentials, failures, pricing; import pipeline.runtime.budget.gate;"
         "catalog.prepare(ModelSpec(name='m', id='gpt-6-luna')); sys.exit('litellm' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

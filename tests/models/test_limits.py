@@ -2,10 +2,10 @@
 
 import pytest
 
-from pipeline.budget.throttle import Throttle
 from pipeline.models import limits
 from pipeline.models.adapter import complete
 from pipeline.models.dialects import DIALECTS
+from pipeline.runtime.budget.throttle import Throttle
 from pipeline.testing.provider import Raw
 from tests.models.calling import FIRST, chat_body, model_at
 from tests.sweeps import tally

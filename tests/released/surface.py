@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from pipeline.cli.main import build
 from pipeline.core.spec import RunSpec
-from pipeline.grid.grid import compose
+from pipeline.study.grid.grid import compose
 
 
 def parameters(thing):

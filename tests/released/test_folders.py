@@ -13,9 +13,9 @@ import pytest
 
 import pipeline
 from pipeline.core.loading import load_environment
-from pipeline.report.html import write_report
-from pipeline.store.folder import Folder
-from pipeline.store.progress import read_progress
+from pipeline.report.page.html import write_report
+from pipeline.results.store.folder import Folder
+from pipeline.results.store.progress import read_progress
 from pipeline.study.replay import replay
 from pipeline.testing import run_in_process
 from pipeline.testing.provider import FakeProvider

@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 import pipeline
-from pipeline.report.html import write_report
+from pipeline.report.page.html import write_report
 from pipeline.report.server import PageRequest
 from pipeline.report.viewer.app import Viewer
-from pipeline.store.progress import read_progress
+from pipeline.results.store.progress import read_progress
 from pipeline.study.exporting import export
 from pipeline.study.replay import replay
 from pipeline.testing import run_in_process

@@ -13,8 +13,9 @@ import pytest
 import pipeline
 from pipeline.core import Settings, added
 from pipeline.core.spec import Cell, ModelSpec, Price
-from pipeline.grid import config
-from pipeline.grid.grid import compose
+from pipeline.runtime import operations
+from pipeline.study.grid import config
+from pipeline.study.grid.grid import compose
 from tests.released import surface
 
 RELEASED = json.loads(Path(__file__).with_name("names.json").read_text())
@@ -48,7 +49,11 @@ def test_every_command_keeps_its_flags_and_needs_no_more_arguments():
 
 
 def test_every_config_key_and_setting_is_still_known():
-    groups = {"budget": config.Budget, "cluster": config.ClusterSettings, "journal": config.JournalSettings}
+    groups = {
+        "budget": operations.Budget,
+        "cluster": operations.ClusterSettings,
+        "journal": operations.JournalSettings,
+    }
     groups |= {"model": ModelSpec, "model.price": Price}
     known = {*config.StudyConfig.model_fields, *config.Design.model_fields}
     known |= {f"{group}.{key}" for group, kind in groups.items() for key in kind.model_fields}

@@ -7,8 +7,8 @@ import pytest
 
 import pipeline
 from pipeline import study
-from pipeline.cluster.backend import in_process
-from pipeline.store.progress import read_progress
+from pipeline.results.store.progress import read_progress
+from pipeline.runtime.cluster.backend import in_process
 from pipeline.study.replay import replay
 from pipeline.testing.provider import FakeProvider
 from tests.sweeps import TOY, paid, rows, tally

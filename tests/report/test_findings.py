@@ -9,12 +9,13 @@ from pydantic import Field
 
 import pipeline
 from pipeline.core import Action, Metric, Script, Settings
-from pipeline.report import metric_figures, summary
-from pipeline.report.abstract import abstract_of
-from pipeline.report.design import agents, conditions
+from pipeline.report import summary
 from pipeline.report.exhibit import ExhibitSource
-from pipeline.report.html import write_report
-from pipeline.report.sentences import MetricWords
+from pipeline.report.page import metric_figures
+from pipeline.report.page.html import write_report
+from pipeline.report.wording.abstract import abstract_of
+from pipeline.report.wording.design import agents, conditions
+from pipeline.report.wording.sentences import MetricWords
 from pipeline.study.excluding import exclude
 from pipeline.testing import run_in_process
 from tests.report.toy import toy_study

@@ -9,9 +9,9 @@ import pytest
 
 import pipeline
 from pipeline.core.errors import InputError
-from pipeline.report import metric_figures
-from pipeline.report.html import write_report
 from pipeline.report.layout import parse_layout
+from pipeline.report.page import metric_figures
+from pipeline.report.page.html import write_report
 from pipeline.report.pages import interval_text, number
 from pipeline.terminal.formats import to_csv
 from tests.report.toy import toy_study

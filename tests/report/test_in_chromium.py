@@ -3,7 +3,7 @@
 import pytest
 
 import pipeline
-from pipeline.report.html import write_report
+from pipeline.report.page.html import write_report
 from pipeline.report.server import Server
 from pipeline.report.viewer.app import Viewer
 from tests.browser import HOSTILE, browser, page  # noqa: F401

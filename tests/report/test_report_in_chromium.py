@@ -9,8 +9,8 @@ import pytest
 
 import pipeline
 from pipeline.core import call
-from pipeline.report import html, metric_figures
-from pipeline.report.html import write_report
+from pipeline.report.page import html, metric_figures
+from pipeline.report.page.html import write_report
 from pipeline.report.server import Server
 from pipeline.report.viewer.app import Viewer
 from pipeline.study.status import describe_folder

@@ -13,9 +13,9 @@ from pipeline.report.viewer.exchange import thinking
 from pipeline.report.viewer.listing import page_of
 from pipeline.report.viewer.marks import mark_words
 from pipeline.report.viewer.panels import forest, mark_positions
-from pipeline.store import amendments
-from pipeline.store.amendments import AddedMetric, Exclusion
-from pipeline.store.live import LiveWriter
+from pipeline.results.store import amendments
+from pipeline.results.store.amendments import AddedMetric, Exclusion
+from pipeline.results.store.live import LiveWriter
 from tests.report.toy import NOTE, cell_id, run_id, toy_study
 
 

@@ -15,7 +15,7 @@ from pipeline.envs import swarm
 from pipeline.report.server import PageRequest, Response, Server
 from pipeline.report.viewer.app import Viewer
 from pipeline.report.viewer.transcript import event_rows
-from pipeline.store.folder import Folder
+from pipeline.results.store.folder import Folder
 from tests.browser import HOSTILE, browser, cut_off, in_view, page  # noqa: F401
 from tests.report.messy import AFTERWORD, BROKEN, HUGE, MessyProvider, messy_study
 from tests.report.toy import toy_study
@@ -52,7 +52,7 @@ def quiet_viewer(out):
 def sites(tmp_path_factory):
     root = tmp_path_factory.mktemp("viewer")
     with pytest.MonkeyPatch.context() as patch, Watched().watch(root / "messy", 6) as provider:
-        patch.setattr("pipeline.worker.actor.NEWS_EVERY_S", 0.05)
+        patch.setattr("pipeline.runtime.worker.actor.NEWS_EVERY_S", 0.05)
         messy_study(root / "messy", provider, "reps=1", "model.tools=native,json")
     with MessyProvider() as cheap:
         messy_study(

@@ -7,11 +7,11 @@ import pytest
 import yaml
 
 import pipeline
-from pipeline.cluster.backend import in_process
 from pipeline.core import InputError
-from pipeline.report.html import write_report
+from pipeline.report.page.html import write_report
 from pipeline.report.viewer.app import Viewer
-from pipeline.store.folder import Folder
+from pipeline.results.store.folder import Folder
+from pipeline.runtime.cluster.backend import in_process
 from pipeline.study.exporting import export
 from pipeline.study.forking import Edit, fork
 from pipeline.study.replay import replay

@@ -6,7 +6,7 @@ import pytest
 
 import pipeline
 from pipeline.core.errors import InputError
-from pipeline.store.folder import Folder
+from pipeline.results.store.folder import Folder
 from pipeline.study.replay import replay
 from pipeline.study.run_writer import RunWriter
 from tests.sweeps import TOY, one, resume, rows, tally

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from pipeline.cluster.backend import in_process
 from pipeline.core import Action, InputError, Script, call
-from pipeline.report.html import write_report
+from pipeline.report.page.html import write_report
+from pipeline.runtime.cluster.backend import in_process
 from pipeline.study.forking import Edit, fork
 from pipeline.study.replay import replay
 from pipeline.testing import run_in_process

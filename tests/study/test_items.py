@@ -14,12 +14,12 @@ from pipeline.core.errors import InputError
 from pipeline.core.items import ItemRow
 from pipeline.core.spec import RunSpec
 from pipeline.envs.swarm import Swarm
-from pipeline.grid.grid import compose
-from pipeline.report.html import write_report
+from pipeline.report.page.html import write_report
 from pipeline.report.server import PageRequest
 from pipeline.report.viewer.app import Viewer
-from pipeline.store.inputs import Inputs
-from pipeline.store.snapshot import compact
+from pipeline.results.store.inputs import Inputs
+from pipeline.results.store.snapshot import compact
+from pipeline.study.grid.grid import compose
 from pipeline.study.replay import replay_each
 from pipeline.study.status import describe_folder
 from pipeline.testing import run_in_process

@@ -3,7 +3,7 @@ import pytest
 from pipeline.core import InputError
 from pipeline.core.spec import RunSpec
 from pipeline.judging.blinding import blind
-from pipeline.report.methods import methods_of
+from pipeline.report.wording.methods import methods_of
 from pipeline.study.replay import ReplayableRun, replay
 from pipeline.testing import run_in_process
 from tests.study.walk import dice, replies, walk, walk_file

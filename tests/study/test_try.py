@@ -1,10 +1,10 @@
 import pytest
 
 from pipeline.core import InputError
-from pipeline.report.narration import Narrator
 from pipeline.report.server import PageRequest
 from pipeline.report.viewer.app import Viewer
-from pipeline.store.folder import Folder
+from pipeline.report.wording.narration import Narrator
+from pipeline.results.store.folder import Folder
 from pipeline.study.trying import try_once
 from tests.study.walk import dice, walk, walk_file
 from tests.sweeps import matchrep, paid
@@ -56,7 +56,7 @@ def test_the_command_ends_with_metrics_and_cost(tmp_path):
 
 
 def test_the_viewer_shows_a_run_in_flight_up_to_its_latest_reply(tmp_path, monkeypatch):
-    monkeypatch.setattr("pipeline.worker.actor.NEWS_EVERY_S", 0.05)
+    monkeypatch.setattr("pipeline.runtime.worker.actor.NEWS_EVERY_S", 0.05)
     out, pages = tmp_path / "out", []
     with dice() as provider:
         roll = provider.policy

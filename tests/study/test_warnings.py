@@ -7,7 +7,7 @@ import pytest
 
 from pipeline.core import Action, call
 from pipeline.core.errors import InputError
-from pipeline.report.html import write_report
+from pipeline.report.page.html import write_report
 from pipeline.report.server import PageRequest
 from pipeline.report.viewer.app import Viewer
 from pipeline.study.excluding import exclude

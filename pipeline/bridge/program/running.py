@@ -13,7 +13,7 @@ from pipeline.core.environment import S
 from pipeline.core.errors import RunFailed, ToolError
 from pipeline.core.external import Invocation, result_of
 from pipeline.core.host import Occurrences
-from pipeline.core.playable import SelfDriven, Wiring, has_open_team, played, record_scores
+from pipeline.core.playable import RunChannel, SelfDriven, has_open_team, played, record_scores
 
 if TYPE_CHECKING:
     import openai
@@ -60,16 +60,16 @@ class Program(SelfDriven[S]):
         async def result() -> Any:
             call = Invocation(function, arguments, keywords)
             key = self.__calls.key(call.hash)
-            if not call.terms.repeat and self.errands.is_new(key):
+            if not call.terms.repeat and self.outside_work.is_new(key):
                 await self.__check_not_made(call)
-            return result_of(await asyncio.shield(self.errands.start(key, call)))
+            return result_of(await asyncio.shield(self.outside_work.start(key, call)))
 
         return await self.__guarded(result())
 
     async def __check_not_made(self, call: Invocation) -> None:
         """Other branches of the program get time to claim their own earlier calls."""
         for _ in range(int(PATIENCE_S / STEP_S)):
-            if not self.errands.left_behind(call):
+            if not self.outside_work.left_behind(call):
                 return
             await asyncio.sleep(STEP_S)
         raise RunFailed(
@@ -77,9 +77,9 @@ class Program(SelfDriven[S]):
             "Take random IDs and times out of its arguments, and make them inside the function."
         )
 
-    async def drive(self, wiring: Wiring) -> None:
+    async def drive(self, channel: RunChannel) -> None:
         self.__loop = asyncio.get_running_loop()
-        self.__switchboard = board = Switchboard(wiring, self.world, self.settings)
+        self.__switchboard = board = Switchboard(channel, self.world, self.settings)
         self.__calls = Occurrences("call")
         self.__fate: asyncio.Future[Exception | None] = self.__loop.create_future()
         playing = asyncio.create_task(played(self))
@@ -99,17 +99,17 @@ class Program(SelfDriven[S]):
             playing.cancel()
             await asyncio.wait([playing], timeout=PATIENCE_S)
             await asyncio.gather(*board.tasks, return_exceptions=True)
-            self.__write_up(wiring)
+            self.__write_up(channel)
 
-    def __write_up(self, wiring: Wiring) -> None:
-        board, stored = self.__switchboard, wiring.host.stored
+    def __write_up(self, channel: RunChannel) -> None:
+        board, stored = self.__switchboard, channel.host.stored
         if board.ignored:
             self.world.emit(None, "ignored_parameters", names=sorted(board.ignored))
         transcript = ProgramTranscript(board.exchanges, self.world.events, board.endings)
         self.world.events[:] = transcript.events
-        wiring.calls.extend(transcript.calls)
+        channel.calls.extend(transcript.calls)
         # Replies that an earlier execution paid for, and this one did not ask for.
-        wiring.effects.extend(
+        channel.effects.extend(
             stored[key] for key in stored if key.startswith("reply/") and key not in board.keys
         )
 

@@ -11,7 +11,7 @@ from pipeline.core.encoding import digest, to_json
 from pipeline.core.environment import Settings
 from pipeline.core.errors import RunFailed
 from pipeline.core.host import Occurrences
-from pipeline.core.playable import Wiring
+from pipeline.core.playable import RunChannel
 from pipeline.core.records import Event, Message, Reply, Request
 from pipeline.core.world import World
 from pipeline.models import wire
@@ -25,13 +25,13 @@ class Refused(Exception):
 
 
 class Switchboard:
-    def __init__(self, wiring: Wiring, world: World, settings: Settings) -> None:
+    def __init__(self, channel: RunChannel, world: World, settings: Settings) -> None:
         self.exchanges: list[ProgramExchange] = []
         self.tasks: list[asyncio.Task[Reply]] = []
         self.endings: dict[str, str] = {}
         self.keys: set[str] = set()
         self.ignored: set[str] = set()
-        self._wiring, self._world, self._settings = wiring, world, settings
+        self._channel, self._world, self._settings = channel, world, settings
         self._occurrences = Occurrences("reply")
         self._turns, self._tokens = Counter[str](), Counter[str]()
         self._written = defaultdict[str, dict[tuple[str, str], ProgramExchange]](dict)
@@ -73,7 +73,7 @@ class Switchboard:
         for kind, payload in previewed(request):
             self._preview(request.agent, kind, payload)
         try:
-            exchange.reply = reply = await self._wiring.host.reply(key, request)
+            exchange.reply = reply = await self._channel.host.reply(key, request)
         except RunFailed:
             exchange.failed = True
             raise
@@ -82,12 +82,12 @@ class Switchboard:
         return reply
 
     def _preview(self, agent: str, kind: str, payload: Body) -> None:
-        seq = len(self._wiring.preview)
-        self._wiring.preview.append(Event(seq, len(self.exchanges), agent, kind, to_json(payload)))
+        seq = len(self._channel.preview)
+        self._channel.preview.append(Event(seq, len(self.exchanges), agent, kind, to_json(payload)))
 
     def _injected(self, role: str, agent: str, asked: Asked) -> Asked:
         """The program never learns of an injected message, so it is put back into each request that goes on from it."""
-        if texts := self._wiring.spec.cell.injected(role, self._turns[agent] - 1):
+        if texts := self._channel.spec.cell.injected(role, self._turns[agent] - 1):
             self._injections[agent].append((list(asked.messages), "\n\n".join(texts)))
         messages = list(asked.messages)
         for before, text in reversed(self._injections[agent]):
@@ -103,7 +103,7 @@ class Switchboard:
         self._turns[agent] += 1
 
     def _request(self, role: str, agent: str, asked: Asked, messages: list[Message]) -> Request:
-        model = self._wiring.spec.cell.model_of(role)
+        model = self._channel.spec.cell.model_of(role)
         tools, options, choice = asked.tools, dict[str, object](), asked.choice
         if tools and choice not in ("auto", "none"):
             if model.is_llm and model.tools == "native" and dialect_behind(model).forbids_calls:

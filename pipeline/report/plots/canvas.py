@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from pipeline.report.palette import COLOURS
+from pipeline.report.plots.palette import COLOURS
 from pipeline.terminal import printable
 
 INK, SOFT, GRID = "#1b2430", "#5a6675", "#e8ebef"

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from pipeline.report.pages import interval_text, number
-from pipeline.report.palette import GREY
 from pipeline.report.plots.canvas import INK, SOFT, Canvas, colour, drawing, finite, short, width_of, wrapped
+from pipeline.report.plots.palette import GREY
 
 ROW, LINE, PLOT_WIDTH = 19, 11, 210
 

@@ -7,18 +7,16 @@ from collections.abc import Callable
 from functools import lru_cache, partial
 from typing import Any
 
-from pipeline.analysis.claims import level_text
 from pipeline.core.clock import TURN_SECONDS
 from pipeline.core.errors import InputError, cause_in
 from pipeline.core.records import FAILURE
-from pipeline.report.cells import level_label
 from pipeline.report.links import REPORT, served_here, study_key
 from pipeline.report.pages import templates
 from pipeline.report.server import PageRequest, Response
 from pipeline.report.viewer.catalog import Catalog, FolderState, NotFound, Run
 from pipeline.report.viewer.exchange import exchange, load_calls, reasoning, repairs, thinking, verbatim
 from pipeline.report.viewer.listing import Query, chosen_metric, filtered, ordered, page_of, whole
-from pipeline.report.viewer.lookout import Lookout
+from pipeline.report.viewer.lookout import WarningCache
 from pipeline.report.viewer.marks import Highlighter, lines_in, mark_words
 from pipeline.report.viewer.matching import align, differing_calls
 from pipeline.report.viewer.panels import mark_positions, panels_of
@@ -26,7 +24,9 @@ from pipeline.report.viewer.repetitions import ItemIndex, gaps_in, repetitions
 from pipeline.report.viewer.search import SCOPES, Search
 from pipeline.report.viewer.timeline import clock, turn_chart
 from pipeline.report.viewer.transcript import ShownTranscript, arguments_of, fields_of, load_transcript
-from pipeline.store.folder import Folder
+from pipeline.report.wording.cells import level_label
+from pipeline.results.statistics.claims import level_text
+from pipeline.results.store.folder import Folder
 
 RUNS_PER_PAGE, ENTRIES_PER_PAGE, ROWS_PER_PAGE = 100, 300, 150
 METRIC_COLUMNS, CELL_COLUMNS = 5, 12
@@ -64,7 +64,7 @@ _PAGES.filters["indented"] = lambda value: json.dumps(value, indent=2, ensure_as
 class Viewer:
     def __init__(self, folder: Folder) -> None:
         self._folder, self.catalog = folder, Catalog(folder)
-        self._lookout = Lookout(folder)
+        self._lookout = WarningCache(folder)
         self._index_of = lru_cache(1)(partial(ItemIndex, folder))
         self._hits_of = lru_cache(8)(lambda _phrase, _scope: dict[str, int]())
         self._routes: dict[str, Callable[[FolderState, Query], Response]] = {

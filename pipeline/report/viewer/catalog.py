@@ -15,17 +15,17 @@ from pyarrow import fs
 from pipeline.core.errors import InputError
 from pipeline.core.records import Event
 from pipeline.core.spec import RunSpec
-from pipeline.report.cells import CellNames, NamedCell
 from pipeline.report.ledger import ledger
-from pipeline.report.progress import State, state_of
-from pipeline.store import snapshot
-from pipeline.store.amendments import AddedMetric, read_added_metrics, read_exclusions
-from pipeline.store.folder import MANIFEST, Folder, run_file
-from pipeline.store.inputs import Inputs
-from pipeline.store.live import LIVE, LiveReader
-from pipeline.store.manifest import Manifest
-from pipeline.store.schemas import completed
-from pipeline.store.writer import read_table
+from pipeline.report.wording.cells import CellNames, NamedCell
+from pipeline.report.wording.progress import State, state_of
+from pipeline.results.store import snapshot
+from pipeline.results.store.amendments import AddedMetric, read_added_metrics, read_exclusions
+from pipeline.results.store.folder import MANIFEST, Folder, run_file
+from pipeline.results.store.inputs import Inputs
+from pipeline.results.store.live import LIVE, LiveReader
+from pipeline.results.store.manifest import Manifest
+from pipeline.results.store.schemas import completed
+from pipeline.results.store.writer import read_table
 
 TOTALS = ("calls", "input_tokens", "output_tokens", "cost_usd", "list_usd", "duration")
 SCORES = ("run_id", "metric", "value")

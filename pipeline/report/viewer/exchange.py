@@ -10,8 +10,8 @@ from pipeline.core.records import Cue, Message, Reply, ToolSchema
 from pipeline.core.spec import ModelSpec
 from pipeline.models import json_mode, wire
 from pipeline.report.viewer.catalog import Run
-from pipeline.store.folder import Folder
-from pipeline.store.reading import read_run
+from pipeline.results.store.folder import Folder
+from pipeline.results.store.reading import read_run
 
 CallRow = Mapping[str, Any]
 

@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from pipeline.analysis.claims import level_text
 from pipeline.core.errors import InputError, suggest
 from pipeline.report.viewer.catalog import TOTALS, FolderState, Run
+from pipeline.results.statistics.claims import level_text
 
 T = TypeVar("T")
 Query = Mapping[str, str]

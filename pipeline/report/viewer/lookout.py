@@ -6,7 +6,7 @@ from concurrent.futures import Future, wait
 
 from pipeline.core.errors import InputError
 from pipeline.report.viewer.catalog import FolderState
-from pipeline.store.folder import Folder
+from pipeline.results.store.folder import Folder
 
 PATIENCE_S = 3.0
 REST = 10
@@ -15,7 +15,7 @@ REST = 10
 Lines = list[tuple[str, str]]
 
 
-class Lookout:
+class WarningCache:
     def __init__(self, folder: Folder) -> None:
         self._folder, self._lock = folder, threading.Lock()
         self._lines: Lines | None = None
@@ -36,13 +36,13 @@ class Lookout:
         return self._lines
 
     def _find(self, search: Future[None]) -> None:
-        from pipeline.analysis.doubts import abridged, doubts
-        from pipeline.analysis.results import Results
+        from pipeline.results.api import Results
+        from pipeline.results.reader.warnings import abridged, warnings_of
 
         began = time.monotonic()
         try:
             with Results(self._folder.out) as results:
-                self._lines = abridged(doubts(results))
+                self._lines = abridged(warnings_of(results))
         except InputError as error:
             self._lines = [("unchecked", f"The results could not be checked: {error}")]
         finally:

@@ -9,16 +9,16 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 
-from pipeline.analysis import graders
 from pipeline.core.errors import InputError
 from pipeline.core.records import EARLY
 from pipeline.report.layout import LAYOUT, Panel, stored_layout
 from pipeline.report.viewer.catalog import FolderState, Run
 from pipeline.report.viewer.marks import Marked
 from pipeline.report.viewer.timeline import Chart, span_chart
-from pipeline.store.folder import Folder
-from pipeline.store.reading import read_run
-from pipeline.store.schemas import COLUMNS, schema
+from pipeline.results.scores import graders
+from pipeline.results.store.folder import Folder
+from pipeline.results.store.reading import read_run
+from pipeline.results.store.schemas import COLUMNS, schema
 
 MAX_ROWS = 3000
 MAX_DEPTH = 40

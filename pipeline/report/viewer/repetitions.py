@@ -7,10 +7,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 
-from pipeline.report.cells import NamedCell, item_preview
 from pipeline.report.viewer.catalog import FolderState, Run
-from pipeline.store.folder import Folder
-from pipeline.store.inputs import Inputs
+from pipeline.report.wording.cells import NamedCell, item_preview
+from pipeline.results.store.folder import Folder
+from pipeline.results.store.inputs import Inputs
 
 GAPS = {"failed": "lost", "running": "in flight", "paused": "paused", "stopped": "stopped"}
 

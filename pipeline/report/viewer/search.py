@@ -14,8 +14,8 @@ from pipeline.report.viewer.catalog import Run
 from pipeline.report.viewer.exchange import reply_of, thinking
 from pipeline.report.viewer.marks import pattern_of
 from pipeline.report.viewer.transcript import arguments_of, event_rows, fields_of
-from pipeline.store.folder import Folder
-from pipeline.store.reading import read_run
+from pipeline.results.store.folder import Folder
+from pipeline.results.store.reading import read_run
 
 RUNS_PER_PAGE = 25
 PLACES_PER_RUN, PLACES_IN_ONE_RUN = 3, 1000

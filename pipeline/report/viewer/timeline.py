@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from pipeline.report.palette import COLOURS, GREY
+from pipeline.report.plots.palette import COLOURS, GREY
 from pipeline.report.viewer.transcript import Entry, ShownTranscript
 
 MAX_BARS = 6000

@@ -14,9 +14,9 @@ from pipeline.core.records import FAILURE, Cue
 from pipeline.models import json_mode
 from pipeline.report.viewer.catalog import Run
 from pipeline.report.viewer.exchange import in_json_mode, load_calls, reply_of, thinking, verbatim
-from pipeline.store.folder import Folder
-from pipeline.store.reading import read_run
-from pipeline.store.schemas import COLUMNS
+from pipeline.results.store.folder import Folder
+from pipeline.results.store.reading import read_run
+from pipeline.results.store.schemas import COLUMNS
 
 _EVENTS = pa.schema(COLUMNS["events"])
 

@@ -5,9 +5,9 @@ import pytest
 from pipeline.core import Action, call
 from pipeline.core.loading import folder_of
 from pipeline.envs.bomb import Bomb
-from pipeline.grid.grid import compose
 from pipeline.judging.items import items_of
 from pipeline.judging.rubric import load_rubric
+from pipeline.study.grid.grid import compose
 from pipeline.study.replay import replay
 from pipeline.testing import run_in_process, simulate
 from pipeline.testing.provider import FakeProvider

@@ -7,7 +7,7 @@ import duckdb
 from pipeline.core import Action, View
 from pipeline.core.loading import folder_of
 from pipeline.envs.lab import Lab
-from pipeline.store.rows import tables_of
+from pipeline.results.store.rows import tables_of
 from pipeline.testing.simulation import Simulation, simulate
 
 CENTRE = [0.5] * 8

@@ -4,10 +4,10 @@ import yaml
 from pipeline.core import call
 from pipeline.core.loading import folder_of
 from pipeline.envs.lab import Lab
-from pipeline.grid.grid import compose
 from pipeline.judging.items import items_of
 from pipeline.judging.rubric import load_rubric
 from pipeline.judging.scores import scores_of
+from pipeline.study.grid.grid import compose
 from pipeline.testing import check_environment, simulate
 from tests.envs.lab.lab_play import ids, play, with_views
 

@@ -7,9 +7,9 @@ from pipeline.core import Action
 from pipeline.core.errors import InputError
 from pipeline.envs.qa import QA
 from pipeline.envs.qa.items import QuestionReader
-from pipeline.grid.grid import compose
 from pipeline.questions import grading
 from pipeline.questions.reading import Layout
+from pipeline.study.grid.grid import compose
 from pipeline.testing import check_environment, run_in_process, simulate
 from pipeline.testing.provider import FakeProvider
 from tests.core.harness import Outside, play, saying

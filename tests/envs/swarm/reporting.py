@@ -3,8 +3,8 @@
 import math
 from pathlib import Path
 
-from pipeline.report.html import write_report
 from pipeline.report.layout import LAYOUT
+from pipeline.report.page.html import write_report
 
 
 def assert_reported(results):

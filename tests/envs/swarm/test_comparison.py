@@ -6,7 +6,7 @@ from pipeline.core import Action, call
 from pipeline.core.records import Usage
 from pipeline.envs.swarm import Swarm
 from pipeline.envs.swarm.metrics import METRICS
-from pipeline.grid.grid import compose
+from pipeline.study.grid.grid import compose
 from pipeline.testing import simulate
 from tests.core.harness import Outside, answering, calling, play, saying
 from tests.envs.swarm.floor import sevens

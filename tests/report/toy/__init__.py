@@ -17,10 +17,10 @@ from pipeline.core.host import LocalHost
 from pipeline.core.records import Request
 from pipeline.core.scripted import reply_from
 from pipeline.core.spec import Cell, ModelSpec, RunSpec
-from pipeline.store.folder import MANIFEST, Folder
-from pipeline.store.inputs import Inputs
-from pipeline.store.manifest import Factor, HistoryEntry, Manifest, PlannedCell
-from pipeline.store.rows import tables_of
+from pipeline.results.store.folder import MANIFEST, Folder
+from pipeline.results.store.inputs import Inputs
+from pipeline.results.store.manifest import Factor, HistoryEntry, Manifest, PlannedCell
+from pipeline.results.store.rows import tables_of
 from pipeline.study.run_writer import RunWriter
 from tests.browser import HOSTILE
 

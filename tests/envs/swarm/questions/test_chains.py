@@ -9,7 +9,7 @@ import pytest
 
 from pipeline.core import Draws
 from pipeline.envs.swarm.questions import QuestionSettings, attempt, category_of, first_step, sample
-from pipeline.grid.grid import compose
+from pipeline.study.grid.grid import compose
 
 
 def last_in_circle(people, first):

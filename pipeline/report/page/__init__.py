@@ -1,0 +1,1 @@
+"""The HTML report, and the data card of an export."""

@@ -1,0 +1,55 @@
+"""The dose-response figures: a metric's means along each numeric factor of three or more levels."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from pipeline.report.exhibit import Exhibit, ExhibitSource, file_name
+from pipeline.report.plots.doses import Dose, DoseResponse, dose_plot
+from pipeline.report.plots.palette import COLOURS
+from pipeline.report.wording.comparisons import trends
+from pipeline.results.statistics.definitions import literal, quoted
+
+
+def dose_responses(source: ExhibitSource, metrics: Sequence[str]) -> dict[str, list[Exhibit]]:
+    """By metric."""
+    figures: dict[str, list[Exhibit]] = {}
+    for factor in dict.fromkeys(row["factor"] for row in trends(source)) if metrics else ():
+        for data in source.frame(_sql(source, factor, metrics)).partition_by("metric"):
+            if data["mean"].is_not_null().any():
+                figures.setdefault(data["metric"][0], []).append(_figure(source, factor, data))
+    return figures
+
+
+def _sql(source: ExhibitSource, factor: str, metrics: Sequence[str]) -> str:
+    others = [quoted(column) for column in source.columns if column != factor]
+    same = "".join(f" AND t.{column} IS NOT DISTINCT FROM e.{column}" for column in others)
+    return (
+        f"SELECT e.metric, {', '.join(f'e.{quoted(column)}' for column in source.columns)},\n"
+        "    e.n, e.mean, e.ci_low, e.ci_high, t.intercept, t.slope\n"
+        f"FROM estimates e JOIN trends t ON t.metric = e.metric{same}\n"
+        f"WHERE e.metric IN ({', '.join(map(literal, metrics))}) AND t.factor = {literal(factor)}\n"
+        f"    AND len(t.fitted_levels) > 2 AND list_contains(t.fitted_levels, TRY_CAST(e.{quoted(factor)} AS DOUBLE))\n"
+        f"ORDER BY e.metric, {''.join(f'e.{column}, ' for column in others)}TRY_CAST(e.{quoted(factor)} AS DOUBLE)"
+    )
+
+
+def _figure(source: ExhibitSource, factor: str, data: pl.DataFrame) -> Exhibit:
+    metric, lines = data["metric"][0], dict[str, list[Dose]]()
+    fits = {}
+    for row in source.in_grid_order([*data.to_dicts()]):
+        label = source.fixed(row, factor)
+        dose = Dose(float(row[factor]), row["mean"], row["ci_low"], row["ci_high"], source.cell_link(row))
+        lines.setdefault(label, []).append(dose)
+        fits[label] = row["intercept"], row["slope"]
+    responses = [DoseResponse(label, doses, *fits[label]) for label, doses in lines.items()]
+    return Exhibit(
+        f"trend-{file_name(metric)}-{file_name(factor)}",
+        f"{metric} along {factor}",
+        _sql(source, factor, [metric]),
+        data,
+        f"Each cell's mean with its 95% interval. Dashed: the straight line fitted to the {source.manifest.unit}s "
+        "that have a value at every level.",
+        dose_plot(responses[: len(COLOURS)], factor, metric),
+        f"Drawn: the first {len(COLOURS)} of {len(lines):,} lines." if len(lines) > len(COLOURS) else "",
+    )

@@ -1,0 +1,184 @@
+"""What a study compared and found, in the few sentences that end a sweep and open its report."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from pipeline.report.exhibit import ExhibitSource, Row
+from pipeline.report.pages import counted, listed
+from pipeline.report.wording.comparisons import comparisons, trends
+from pipeline.report.wording.design import compared
+from pipeline.report.wording.progress import State, state_of
+from pipeline.report.wording.sentences import MetricWords, Strength, as_contrast, evidence
+from pipeline.results.statistics.amendments import about_added, about_exclusions, standing
+from pipeline.results.store.amendments import read_added_metrics
+
+MAX_METRICS, MAX_QUOTED, MAX_VERDICTS = 6, 6, 5
+LONGEST_EXCLUSIONS = 400
+VERDICTS = ("contradicted", "supported", "inconclusive", "not tested")
+
+
+@dataclass(frozen=True)
+class Abstract:
+    """`effects` holds a paragraph for each metric, and `verdicts` (verdict, sentence) for each claim."""
+
+    state: State
+    compared: str
+    effects: Mapping[str, str]
+    verdicts: Sequence[tuple[str, str]]
+    cautions: str
+    comparisons: Mapping[str, Sequence[Row]]
+
+
+def abstract_of(source: ExhibitSource) -> Abstract:
+    manifest = source.manifest
+    total = source.frame("FROM cells").select(pl.col("complete", "failed", "paused", "cost_usd").sum())
+    counts = total.row(0, named=True)
+    state = state_of(source.results.folder, manifest, counts, counts["cost_usd"])
+    by_metric, main = comparisons(source), main_metrics(source) if counts["complete"] else []
+    shown = main[:MAX_METRICS]
+    room = min(4, MAX_QUOTED // max(len(shown), 1))
+    effects = {
+        info["metric"]: " ".join(
+            _differences(source, info, by_metric[info["metric"]], room)
+            if by_metric
+            else _means(source, info, max(room, 3))
+        )
+        for info in shown
+    }
+    tests = [sum(row["p"] is not None for row in by_metric.get(info["metric"], ())) for info in shown]
+    chosen = any(len(by_metric.get(info["metric"], ())) > room for info in shown) and any(tests)
+    verdicts = _verdicts(source) if shown else []
+    cautions = " ".join(_cautions(source, state, verdicts, tests, chosen, main)) if shown else ""
+    opening = compared(manifest, source.cells, finished=state.name == "finished")
+    return Abstract(state, " ".join([opening, *_excluded(source)]), effects, verdicts, cautions, by_metric)
+
+
+def _excluded(source: ExhibitSource) -> list[str]:
+    unit = source.manifest.unit
+    said = about_exclusions(source.exclusions, unit)
+    if sum(map(len, said)) <= LONGEST_EXCLUSIONS:
+        return said
+    count = counted(len(standing(source.exclusions)), unit)
+    return [f"After the study began, we excluded {count} from every cell, for reasons that the report lists."]
+
+
+def main_metrics(source: ExhibitSource) -> list[Row]:
+    """Of those that have been scored, the ones declared main, or else all."""
+    contrasts = source.frame("FROM contrasts")
+    scored = set((contrasts if len(contrasts) else source.frame("FROM estimates"))["metric"])
+    infos: list[Row] = [row for row in source.frame("FROM metric_info").to_dicts() if row["metric"] in scored]
+    return [info for info in infos if info["main"]] or infos
+
+
+def _differences(source: ExhibitSource, info: Row, rows: Sequence[Row], room: int) -> Iterator[str]:
+    """Where only some fit, the strongest kind of evidence goes first, and within it the study's own order."""
+    words, quoted = MetricWords(source, info), rows
+    if not any(row["n"] for row in rows):
+        when = f" It is defined only when {words.defined_when}." if words.defined_when else ""
+        yield f"No {source.pair_unit} has a value of {words.name} on both sides.{when}"
+        return
+    own = [row for row in trends(source) if row["metric"] == info["metric"]]
+    sloped = [row for row in own if evidence(as_contrast(row)) < Strength.IDENTICAL]
+    if len(rows) > room:
+        yield words.tally(rows)
+        ranked = sorted((row for row in rows if evidence(row) < Strength.IDENTICAL), key=evidence)
+        clear = sum(evidence(row) < Strength.FRAGILE for row in rows)
+        quoted = ranked[: max(1, min(clear, room - bool(sloped))) if clear or not sloped else 0]
+    yield from (words.contrast(row) for row in quoted)
+    if sloped:
+        first = min(sloped, key=lambda row: evidence(as_contrast(row)))
+        yield words.trend(first)
+        if len(own) > 1:
+            yield f"The report gives {counted(len(own) - 1, 'more trend')} in {words.name}."
+    if any(row["_lost"] for row in rows):
+        yield words.selection(source.pair_unit)
+
+
+def _means(source: ExhibitSource, info: Row, room: int) -> Iterator[str]:
+    words = MetricWords(source, info)
+    estimates = source.frame("FROM estimates").filter(pl.col("metric") == info["metric"])
+    rows = source.in_grid_order([*estimates.to_dicts()])
+    yield from map(words.estimate, rows[:room])
+    if len(rows) > room:
+        yield f"The view `estimates` has {counted(len(rows) - room, 'more cell')}."
+    if any(row["n"] and row["dropped"] for row in rows):
+        yield words.selection(source.manifest.unit)
+
+
+def _verdicts(source: ExhibitSource) -> list[tuple[str, str]]:
+    """Where only some fit, all are counted, and those against the study's claims go first."""
+    if not source.manifest.analysis.get("claims"):
+        return []
+    claims = source.frame("SELECT * FROM claims").to_dicts()
+    grouped: dict[tuple[str, str], list[Row]] = {}
+    for row in claims:
+        grouped.setdefault((row["claim"], row["verdict"]), []).append(row)
+    if len(grouped) <= MAX_VERDICTS:
+        return list(map(_verdict, grouped.values()))
+    found = [row["verdict"] for row in claims]
+    counts = listed([f"{found.count(verdict):,} {verdict}" for verdict in VERDICTS if verdict in found])
+    kind = "exploratory verdicts" if all(row["exploratory"] for row in claims) else "verdicts"
+    ranked = sorted(grouped.values(), key=lambda rows: VERDICTS.index(rows[0]["verdict"]))
+    quoted = [rows for rows in ranked[: MAX_VERDICTS - 1] if rows[0]["verdict"] != "not tested"] or ranked[:1]
+    return [("", f"The study's claims have {len(claims):,} {kind}: {counts}."), *map(_verdict, quoted)]
+
+
+def _verdict(rows: Sequence[Row]) -> tuple[str, str]:
+    """Of one claim, in all the scopes where it has the same verdict."""
+    first, verdict = rows[0], rows[0]["verdict"]
+    text = " ".join((first["text"] or first["claim"]).split()).rstrip(".")
+    scopes = [f"({row['scope']})" if "," in row["scope"] else row["scope"] for row in rows if row["scope"]]
+    said = f"The claim “{text}” was {verdict}" + f" for {listed(scopes, most=4)}" * bool(scopes)
+    if verdict == "not tested":
+        return verdict, f"{said}. {first['note'].partition(' Exploratory: ')[0]}"
+    return verdict, f"{said}{', in an exploratory analysis' * first['exploratory']}."
+
+
+def _cautions(
+    source: ExhibitSource,
+    state: State,
+    verdicts: Sequence[tuple[str, str]],
+    tests: Sequence[int],
+    chosen: bool,
+    main: Sequence[Row],
+) -> Iterator[str]:
+    """`tests` counts each shown metric's p-values, and `chosen` says that not all are quoted."""
+    shown, others = main[:MAX_METRICS], main[MAX_METRICS:]
+    missing = (
+        "SELECT count(*) FROM _kept ANTI JOIN (FROM _stored_runs WHERE status = 'complete') USING (run_id)"
+    )
+    if not state.settled and source.frame(missing).item():
+        yield "These results are provisional, since only some of the planned runs are complete."
+    if source.manifest.analysis.get("stopping") and len(looks := source.frame("SELECT * FROM looks")):
+        yield _look(source, looks, state)
+    if scope := source.frame("FROM _scope").item():
+        yield f"Each result {scope[0].lower()}{scope[1:]}"
+    if chosen:
+        yield "Where a metric has many comparisons, those that showed a difference are quoted first."
+    if sum(tests) > 1:
+        across = sum(map(bool, tests)) > 1
+        holm = "; p-values are adjusted within each metric, not across metrics" * (across and max(tests) > 1)
+        what = "Intervals and p-values" if max(tests) == 1 else "Intervals"
+        yield f"{what} are not adjusted for multiple comparisons{holm}."
+        if any(verdict in VERDICTS[:-1] for verdict, _ in verdicts):
+            yield "The claims' verdicts rest on intervals that are adjusted over all their tests."
+    added = read_added_metrics(source.results.folder)
+    yield from about_added([one for one in added if any(one.metric.name == i["metric"] for i in shown)])
+    if others:
+        yield f"Not summarised here: {listed([info['metric'] for info in others])}."
+
+
+def _look(source: ExhibitSource, looks: pl.DataFrame, state: State) -> str:
+    unit, reported = source.manifest.unit, looks.filter("reported").to_dicts()
+    if not reported:
+        return f"There is no interval before the first planned look, at {counted(looks['n'][0], unit)}."
+    look = reported[0]
+    text = (
+        f"Results are those of planned look {look['look']} of {len(looks)}, at {counted(look['n'], unit)}"
+        f"{' before exclusions' * bool(standing(source.exclusions))}, "
+        "and intervals and p-values allow for early stopping."
+    )
+    early = look["look"] < len(looks) and state.name != "running"
+    return text + " Estimates from a study that stops early tend to overstate the effect." * early

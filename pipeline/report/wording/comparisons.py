@@ -1,0 +1,76 @@
+"""The rows of `contrasts` and `trends` as a reader needs them, with unfinished pairs told from lost ones."""
+
+from typing import Any
+
+from pipeline.report.exhibit import ExhibitSource, Row
+from pipeline.report.pages import counted
+from pipeline.results.statistics.definitions import literal
+from pipeline.results.statistics.ordering import number
+
+MAX_RESAMPLED_PAIRS, MAX_RESAMPLED_MAIN_PAIRS = 3000, 30_000
+_NOISY = ("diff", "ci_low", "ci_high", "unpaired_low", "unpaired_high")
+
+# `dropped` also counts the pairs that only wait for a run.
+_UNFINISHED = """
+WITH sides AS (
+    SELECT p.cell, p.seed, bool_or(r.status IS DISTINCT FROM 'complete') AS waits,
+        bool_or(r.status IS NOT DISTINCT FROM 'failed') AS failed
+    FROM _planned p LEFT JOIN _stored_runs r USING (run_id) GROUP BY ALL
+)
+SELECT p.baseline_cell, p.level_cell, count(*) FROM _pair_seeds s JOIN _pairs p USING (pair)
+JOIN sides a ON a.cell = p.level_cell AND a.seed = s.seed
+JOIN sides b ON b.cell = p.baseline_cell AND b.seed = s.seed
+WHERE s.started AND (a.waits OR b.waits) AND NOT (a.failed OR b.failed) GROUP BY ALL
+"""
+
+
+def comparisons(source: ExhibitSource) -> dict[str, list[Row]]:
+    """By metric. Each row gains `_unfinished` and `_lost`, which sum to `dropped`, and `_bootstrap`.
+
+    The underscore keeps them apart from the factors' columns.
+    """
+    contrasts, ids = source.frame("FROM contrasts"), [planned.cell.id for planned in source.manifest.cells]
+    waiting = source.frame(_UNFINISHED).rows() if contrasts["dropped"].sum() else []
+    unfinished = {(ids[baseline], ids[level]): count for baseline, level, count in waiting}
+    bootstraps = _bootstraps(source)
+    by_metric: dict[str, list[Row]] = {}
+    for row in contrasts.to_dicts():
+        sides = source.sides(row)
+        waits = unfinished.get(sides, 0)
+        more = {"_unfinished": waits, "_lost": row["dropped"] - waits}
+        more["_bootstrap"] = bootstraps.get((row["metric"], sides)) if row["skewed"] else None
+        by_metric.setdefault(row["metric"], []).append({**row, **_without_noise(row), **more})
+    return by_metric
+
+
+def _bootstraps(source: ExhibitSource) -> dict[tuple[str, tuple[str, str]], Row]:
+    """Of the skewed contrasts, the main metrics first, as far as that is quick."""
+    main = source.frame("FROM metric_info").filter("main")["metric"].to_list()
+    skewed = source.frame("FROM contrasts").filter("skewed").partition_by("metric")
+    chosen, used = [], 0
+    for rows in sorted(skewed, key=lambda rows: rows["metric"][0] not in main):
+        metric, pairs = rows["metric"][0], int(rows["n"].sum())
+        if used + pairs <= (MAX_RESAMPLED_MAIN_PAIRS if metric in main or not main else MAX_RESAMPLED_PAIRS):
+            chosen.append(literal(metric))
+            used += pairs
+    query = f"FROM bootstrap_of([{', '.join(chosen)}], only_skewed := true)"
+    return (
+        {(row["metric"], source.sides(row)): row for row in source.frame(query).to_dicts()} if chosen else {}
+    )
+
+
+def trends(source: ExhibitSource) -> list[Row]:
+    """Those over three or more levels. Over two, a trend says what the contrast does."""
+    if all(sum(number(level) is not None for level in f.levels) < 3 for f in source.manifest.factors):
+        return []
+    return [row for row in source.frame("FROM trends").to_dicts() if len(row["fitted_levels"]) > 2]
+
+
+def _without_noise(row: Row) -> dict[str, Any]:
+    """What is left when equal numbers are subtracted in floating point is zero."""
+    scale = max(abs(row["level_mean"] or 0), abs(row["baseline_mean"] or 0))
+    return {name: 0.0 for name in _NOISY if row[name] is not None and abs(row[name]) <= 1e-13 * scale}
+
+
+def pairs_counted(row: Row, unit: str) -> str:
+    return f"{row['n']:,} of " * bool(row["_lost"]) + counted(row["n"] + row["_lost"], unit)

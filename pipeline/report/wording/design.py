@@ -1,0 +1,158 @@
+"""What a study compares: one passage that says it, and what sets each condition apart."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from pipeline.core.encoding import to_json
+from pipeline.core.spec import HUMAN, Cell, ModelSpec
+from pipeline.report.pages import counted, listed
+from pipeline.report.wording.cells import CellNames
+from pipeline.results.statistics.claims import level_text
+from pipeline.results.store.manifest import Factor, Manifest
+
+LONGEST_VALUE = 200
+
+
+@dataclass(frozen=True)
+class ConditionSummary:
+    """`texts` are (what it is, the text), and `settings` only those in which the conditions differ."""
+
+    name: str
+    texts: Sequence[tuple[str, str]]
+    settings: Mapping[str, str]
+
+
+def compared(manifest: Manifest, cells: CellNames, finished: bool) -> str:
+    varied = [factor for factor in manifest.factors if len(factor.levels) > 1]
+    where = f"the {manifest.env} environment"
+    if not varied:
+        opening = f"We ran one condition ({manifest.cells[0].cell.condition}) of {where}"
+    else:
+        opening = f"We compared {listed([_factor(manifest, cells, f) for f in varied], most=20)} in {where}"
+        if len(manifest.cells) < math.prod(len(factor.levels) for factor in varied):
+            opening += f", in {len(manifest.cells):,} of their combinations"
+    whole = finished and all(len(planned.seeds) == len(manifest.seeds) for planned in manifest.cells)
+    return (
+        f"{opening}, {_over(manifest, bool(varied), '' if whole else 'up to ')}. {agents(manifest)}".strip()
+    )
+
+
+def _factor(manifest: Manifest, cells: CellNames, factor: Factor) -> str:
+    levels = f"({listed([level_text(level) for level in cells.levels(factor)])})"
+    if factor.key == "condition":
+        return f"{len(factor.levels):,} conditions {levels}"
+    if factor.key != "model":
+        return f"{len(factor.levels):,} levels of {factor.column} {levels}"
+    models = _models(manifest)
+    kind = (
+        "models"
+        if all(m.is_llm for m in models)
+        else "scripts"
+        if all(m.scripted for m in models)
+        else "kinds of agent"
+    )
+    return f"{len(factor.levels):,} {kind} {levels}"
+
+
+def _over(manifest: Manifest, paired: bool, limit: str) -> str:
+    count = len(manifest.seeds)
+    if manifest.cells[0].cell.fork:
+        return f"with {limit}{counted(count, 'continuation')} of one run in each"
+    if manifest.items is None:
+        return f"with {limit}{counted(count, 'matched repetition' if paired else 'repetition')}"
+    share = f"{count:,} of the " if count < manifest.items.count else "the "
+    samples = f", averaging {manifest.samples} samples of each item" * (manifest.samples > 1)
+    return f"on {limit}{share}{counted(manifest.items.count, 'item')} of {manifest.items.file}{samples}"
+
+
+def _models(manifest: Manifest) -> list[ModelSpec]:
+    return list({m.name: m for planned in manifest.cells for m in planned.cell.models.values()}.values())
+
+
+def agents(manifest: Manifest) -> str:
+    """Who played. Models that the passage has just listed as a factor are not named again."""
+    models = _models(manifest)
+    levels = next((f.levels for f in manifest.factors if f.key == "model" and len(f.levels) > 1), ())
+    scripts = [model.name for model in models if model.scripted]
+    real = ["a person" if model.id == HUMAN else model.name for model in models if not model.scripted]
+    if not real:
+        names = "" if set(scripts) <= set(levels) else f" ({listed(scripts)})"
+        return f"All agents were scripts{names}, not language models, so this tests the machinery only."
+    said = [] if set(real) <= set(levels) else [f"Agents were played by {listed(real)}."]
+    if scripts:
+        said.append(f"Agents named {listed(scripts)} were scripts, not language models.")
+    return " ".join(said)
+
+
+def conditions(manifest: Manifest) -> list[ConditionSummary]:
+    grouped: dict[str, list[Cell]] = {}
+    for planned in manifest.cells:
+        grouped.setdefault(planned.cell.condition, []).append(planned.cell)
+    factors = {factor.key for factor in manifest.factors if len(factor.levels) > 1}
+    settings, prompts = _differing(grouped, _settings), _differing(grouped, lambda cell: cell.prompts)
+    edits = _differing(grouped, lambda c: {str(at): t for at, t in (c.fork.edits if c.fork else {}).items()})
+    wordings = {cells[0].condition_text: name for name, cells in grouped.items()}
+    return [
+        ConditionSummary(
+            name,
+            [
+                *dict.fromkeys(text for cell in cells for text in _texts(cell, wordings)),
+                *((f"Prompt {key}", text) for key, texts in prompts[name].items() for text in texts),
+                *(
+                    (f"Event {at} reads", t or "(nothing)")
+                    for at, texts in edits[name].items()
+                    for t in texts
+                ),
+            ],
+            {key: " or ".join(values) for key, values in settings[name].items() if key not in factors},
+        )
+        for name, cells in grouped.items()
+    ]
+
+
+def shared_settings(manifest: Manifest) -> dict[str, str]:
+    first, *others = (_settings(planned.cell) for planned in manifest.cells)
+    return {key: value for key, value in first.items() if all(other.get(key) == value for other in others)}
+
+
+def _texts(cell: Cell, wordings: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+    """A long beginning that is another condition's whole text would hide what differs."""
+    text = cell.condition_text
+    starts = [
+        other for other in wordings if len(other) > LONGEST_VALUE and text.startswith(other) and text != other
+    ]
+    if start := max(starts, key=len, default=""):
+        yield f"The text of {wordings[start]}, and then", text.removeprefix(start).strip()
+    elif text:
+        yield "", text
+    for injection in cell.inject:
+        to = f", to the role {injection.role}" if injection.role else ""
+        yield f"With turn {injection.turn}{to}", injection.text
+
+
+def _settings(cell: Cell) -> dict[str, str]:
+    values: dict[str, object] = {f"env.{name}": value for name, value in cell.settings.items()}
+    identities = {role: model.identity() for role, model in cell.models.items()}
+    alike = len(set(map(to_json, identities.values()))) == 1
+    for role, identity in identities.items():
+        prefix = "model" if alike else f"roles.{role}.model"
+        values |= {f"{prefix}.{k}": v for k, v in identity.items() if k != "name" and v not in (None, {})}
+    texts = {key: level_text(value) or '""' for key, value in (values | {"clock": cell.clock}).items()}
+    return {key: t if len(t) <= LONGEST_VALUE else f"{t[:LONGEST_VALUE]}…" for key, t in texts.items()}
+
+
+def _differing(
+    grouped: Mapping[str, Sequence[Cell]], read: Callable[[Cell], Mapping[str, str]]
+) -> dict[str, dict[str, list[str]]]:
+    """Each condition's values of the keys whose values are not the same in all conditions."""
+    values: dict[str, dict[str, set[str]]] = {name: {} for name in grouped}
+    for name, cells in grouped.items():
+        for key, value in (entry for cell in cells for entry in read(cell).items()):
+            values[name].setdefault(key, set()).add(value)
+    return {
+        name: {
+            key: sorted(seen) for key, seen in own.items() if any(o.get(key) != seen for o in values.values())
+        }
+        for name, own in values.items()
+    }

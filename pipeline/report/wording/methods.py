@@ -1,0 +1,124 @@
+"""The methods paragraph, and the commands that made a folder."""
+
+import shlex
+from collections.abc import Collection
+
+from pipeline.report.pages import counted
+from pipeline.results.api import Results
+from pipeline.results.statistics.amendments import about_added, about_exclusions
+from pipeline.results.statistics.claims import level_text
+from pipeline.results.statistics.ordering import shown_levels
+from pipeline.results.store.amendments import read_added_metrics, read_exclusions
+from pipeline.results.store.manifest import Manifest
+
+METHODS = {
+    "t": "Cell means have t intervals.",
+    "Wilson": "Rates have Wilson intervals.",
+    "paired t": "Differences in continuous metrics and counts have t intervals on the per-seed differences.",
+    "Tango": "Differences in rates have Tango intervals and mid-p McNemar tests.",
+    "bootstrap-t": "Skewed differences also have bootstrap-t intervals, from 1,999 resamples of whole pairs.",
+    "trend": "A trend is the mean of the per-seed least-squares slopes, with a t interval that is adjusted for rates.",
+}
+LENT = {
+    "shared": "Runs of one repetition that sent an identical request shared one reply: {:,} of {:,} replies were shared.",
+    "reused": "{:,} of {:,} replies were reused from an earlier study with the same model, settings and endpoint.",
+    "inherited": "{:,} of {:,} replies are those of the run that was forked.",
+}
+
+
+def commands(manifest: Manifest, out: str) -> list[str]:
+    lines = []
+    for step in manifest.history:
+        folder = [out] if step.command == "resume" else []
+        options = ["--config-dir", step.config_dir] if step.config_dir else []
+        lines.append(shlex.join(["matchrep", step.command, *folder, *options, *step.overrides]))
+    return lines
+
+
+def _lent_replies(results: Results) -> dict[str, int]:
+    """How many replies came from each source other than the provider, and under "all" how many there are."""
+    calls, lent = results.sql("SELECT coalesce(sum(calls), 0), coalesce(sum(shared_calls), 0) FROM runs").row(
+        0
+    )
+    sources = (
+        results.sql("SELECT reply ->> 'source', count(*) FROM calls WHERE shared GROUP BY 1")
+        if lent
+        else None
+    )
+    return {"all": calls, **({} if sources is None else dict(sources.rows()))}
+
+
+def methods_of(results: Results, methods: Collection[str] | None = None) -> str:
+    """`methods` are those of its intervals, if they are known already."""
+    manifest, lent = results.manifest, _lent_replies(results)
+    complete = results.sql("SELECT count(*) FROM runs WHERE status = 'complete'").item()
+    if methods is None:
+        methods = results.sql("SELECT method FROM estimates UNION SELECT method FROM contrasts")[
+            "method"
+        ].to_list()
+    cell = manifest.cells[0].cell
+    factors = "; ".join(
+        f"{factor.key}: {', '.join(map(level_text, shown_levels(factor)[:12]))}{', …' * (len(factor.levels) > 12)}"
+        for factor in manifest.factors
+    )
+    version = manifest.history[-1].packages.get("matchrep", "") if manifest.history else ""
+    sentences = [
+        f"We ran the {manifest.env} environment (version {cell.version}) with {f'matchrep {version}'.strip()}",
+        f"in {counted(len(manifest.cells), 'cell')} ({factors}) {_over(manifest)},",
+        f"with {counted(manifest.planned_reps, manifest.unit)} planned in advance;",
+        f"{complete:,} of {counted(manifest.planned_runs, 'run')} completed.",
+        _unit(manifest),
+        *(
+            sentence.replace("per-seed", "per-item") if manifest.items else sentence
+            for method, sentence in METHODS.items()
+            if method in methods
+        ),
+        "Intervals are two-sided 95% ones, not adjusted for multiple comparisons;",
+        "Holm-adjusted p-values treat the contrasts of one metric as a family.",
+        "Runs in which an agent refused or reached a limit are kept and scored.",
+        "A pair is dropped and counted if either run is incomplete or has no value for the metric.",
+    ]
+    sentences += [text.format(lent[source], lent["all"]) for source, text in LENT.items() if source in lent]
+    if manifest.config.get("reuse") and "reused" not in lent:
+        sentences.append("No reply of the earlier study matched, so none was reused.")
+    if manifest.analysis.get("stopping"):
+        sentences.append(
+            "Planned looks used O'Brien–Fleming spending, and estimates and contrasts are adjusted for them. "
+            "An estimate from an early stop tends to overstate the effect."
+        )
+    if manifest.analysis.get("claims"):
+        sentences.append("The intervals behind the claims' verdicts are adjusted over all of their tests.")
+    sentences += about_exclusions(read_exclusions(results.folder), manifest.unit)
+    sentences += about_added(added := read_added_metrics(results.folder))
+    if manifest.exploratory and manifest.analysis.get("claims"):
+        sentences.append("The verdicts are exploratory.")
+    elif added and manifest.analysis.get("claims"):
+        sentences.append("Any verdict that rests on an added metric is exploratory.")
+    if manifest.scripted:
+        sentences.append("Models named scripted-… are algorithms, not language models.")
+    return " ".join(sentences)
+
+
+def _over(manifest: Manifest) -> str:
+    if manifest.items is None:
+        return f"at {counted(len(manifest.seeds), 'seed')}"
+    return (
+        f"on {len(manifest.seeds):,} of the {counted(manifest.items.count, 'item')} of {manifest.items.file}"
+    )
+
+
+def _unit(manifest: Manifest) -> str:
+    if fork := manifest.cells[0].cell.fork:
+        return (
+            f"Every run continues the same world and history from event {fork.at}, with new replies. "
+            "The continuation is the unit of inference, so the results speak of this one history."
+        )
+    if manifest.items is None:
+        return "The runs at one seed share their random draws, and the repetition is the unit of inference."
+    averaged = (
+        f" Each item was run {manifest.samples} times in each cell, and its samples were averaged."
+        " A rate that this leaves with fractions is treated as continuous."
+    )
+    return "Cells are paired by item, and the item is the unit of inference." + averaged * (
+        manifest.samples > 1
+    )

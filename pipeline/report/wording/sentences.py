@@ -1,0 +1,244 @@
+"""One estimate or difference as a sentence that claims no more than its interval does."""
+
+import math
+from collections.abc import Sequence
+from enum import IntEnum
+
+from pipeline.report.exhibit import ExhibitSource, Row
+from pipeline.report.pages import apart, counted, listed, number, p_value
+from pipeline.report.wording.cells import level_label
+from pipeline.report.wording.comparisons import pairs_counted
+from pipeline.results.statistics.bounds import ALPHA
+
+
+class Strength(IntEnum):
+    """What a contrast shows, in the order in which contrasts are quoted."""
+
+    DIFFERS = 0
+    CONSTANT = 1
+    FRAGILE = 2
+    OPEN = 3
+    IDENTICAL = 4
+    TOO_FEW = 5
+
+
+def excludes_zero(row: Row) -> bool:
+    return (row["ci_low"] or 0) > 0 or (row["ci_high"] or 0) < 0
+
+
+def evidence(row: Row) -> Strength:
+    if row["n"] > 1 and row["sd"] == 0:
+        if not row["diff"]:
+            return Strength.IDENTICAL
+        # A rate has an interval even then, and a few pairs that agree show little.
+        if row["ci_low"] != row["ci_high"] and not excludes_zero(row):
+            return Strength.OPEN
+        if (row["p_holm"] or 0) < ALPHA:
+            return Strength.CONSTANT
+    if row["ci_low"] is None or row["p_holm"] is None:
+        return Strength.TOO_FEW
+    if not excludes_zero(row):
+        return Strength.OPEN
+    return Strength.FRAGILE if row["p_holm"] >= ALPHA or _bootstrap_doubts(row) else Strength.DIFFERS
+
+
+def _bounded(row: Row) -> bool:
+    """Whether its bootstrap interval has the limit that faces zero.
+
+    That limit is lost only where nearly all pairs differ by one amount, so that resamples do not vary.
+    """
+    return (
+        bool(row["_bootstrap"]) and row["_bootstrap"]["ci_low" if row["diff"] > 0 else "ci_high"] is not None
+    )
+
+
+def _bootstrap_doubts(row: Row) -> bool:
+    return _bounded(row) and not excludes_zero(row["_bootstrap"])
+
+
+def as_contrast(trend: Row, step: float = 1) -> Row:
+    """A trend as the difference that one step of its factor makes."""
+    ends = {end: trend[end] and trend[end] * step for end in ("ci_low", "ci_high")}
+    constant = trend["p"] is None and trend["ci_low"] is not None
+    derived = {"diff": trend["slope"] and trend["slope"] * step, "sd": 0 if constant else None}
+    return {**trend, **ends, **derived, "_lost": trend["dropped"], "_bootstrap": None}
+
+
+class MetricWords:
+    """The sentences about one metric. `info` is its row of `metric_info`."""
+
+    def __init__(self, source: ExhibitSource, info: Row) -> None:
+        self._source, self._info = source, info
+        self.name = info["metric"] + " (model-labelled)" * info["model_labelled"]
+        when = info["defined_when"] or ""
+        self.defined_when = when[:1].lower() + when[1:].rstrip(".")
+
+    def contrast(self, row: Row, alone: bool = False) -> str:
+        """A sentence that stands `alone` names its agents."""
+        source, found, several = self._source, evidence(row), self._has_several_tests("FROM contrasts")
+        factor = next(f for f in source.cells.factors if f.column == row["factor"])
+        level, baseline = (_at(factor.key, level_label(factor, row[side])) for side in ("level", "baseline"))
+        pairs, rate = pairs_counted(row, source.pair_unit), self._is_rate(row, "level_mean", "baseline_mean")
+        if not row["n"]:
+            text = f"no {source.pair_unit} has a value of {self.name} both {level} and {baseline}"
+            return self._placed(row, text, alone)
+        ours, theirs = _amounts(row["level_mean"], row["baseline_mean"], rate, same=not row["diff"])
+        subject = f"the rate of {self.name} was" if rate else f"{self.name} averaged"
+        size = _amount(row["diff"], rate, signed=True) + " percentage points" * rate
+        details = [*self._intervals(row, rate), pairs]
+        if row["p_holm"] is not None:
+            details.append(f"{'Holm-adjusted ' * several}{_p(row['p_holm'])}")
+        text = (
+            f"{subject} {ours} {level} and {theirs} {baseline}, a difference of {size} ({'; '.join(details)})"
+        )
+        if found == Strength.IDENTICAL:
+            both = f"{level} and {baseline}"
+            text = (
+                f"{subject} {ours} both {both}, and the two were equal {_every(source.pair_unit)} ({pairs})"
+            )
+            if row["method"] == "Tango" and row["ci_low"] is not None:
+                text += f", which gives a 95% CI of {_span(row, rate, signed=True)} percentage points for the difference"
+        return self._placed(row, text + self._reservation(row, found, several, source.pair_unit), alone)
+
+    def trend(self, trend: Row, alone: bool = False) -> str:
+        unit, factor, levels = self._source.manifest.unit, trend["factor"], trend["fitted_levels"]
+        several = self._has_several_tests("FROM trends")
+        step = 10.0 ** math.floor(math.log10(levels[-1] - levels[0]))
+        row, rate = as_contrast(trend, step), trend["method"] == "adjusted t"
+        first, last, per = (f"{value:,.12g}" for value in (levels[0], levels[-1], step))
+        size = _amount(row["diff"], rate, signed=True) + " percentage points" * rate
+        details = [*self._intervals(row, rate), pairs_counted(row, unit)]
+        if row["p_holm"] is not None:
+            details.append(f"{'Holm-adjusted ' * several}{_p(row['p_holm'])}")
+        text = (
+            f"the linear trend in {'the rate of ' * rate}{self.name} over {factor} from {first} to {last} was {size} "
+            f"per increase of {per} ({'; '.join(details)}){self._reservation(row, evidence(row), several, unit)}"
+        )
+        return self._placed(row, text, alone)
+
+    def estimate(self, row: Row) -> str:
+        unit, rate = self._source.manifest.unit, self._is_rate(row, "mean")
+        count = f"{row['n']:,} of " * bool(row["dropped"]) + counted(row["n"] + row["dropped"], unit)
+        if not row["n"]:
+            return self._placed(row, f"no {unit} has a value of {self.name}")
+        mean = _amount(row["mean"], rate) + "%" * rate
+        if row["sd"] == 0 and row["method"] == "t":
+            return self._placed(row, f"{self.name} was {mean} {_every(unit)} ({count})")
+        interval = "no interval" if row["ci_low"] is None else f"95% CI {_span(row, rate, '%' * rate)}"
+        subject = f"the rate of {self.name} was" if rate else f"{self.name} averaged"
+        return self._placed(row, f"{subject} {mean} ({interval}; {count})")
+
+    def tally(self, rows: Sequence[Row]) -> str:
+        """Of all the metric's contrasts, when only some are quoted."""
+        found, unit = [evidence(row) for row in rows], self._source.pair_unit
+        kinds = {
+            "showed a difference after Holm's adjustment": found.count(Strength.DIFFERS),
+            f"differed by a fixed amount {_every(unit)}": found.count(Strength.CONSTANT),
+            "were inconclusive": found.count(Strength.FRAGILE) + found.count(Strength.OPEN),
+            f"had equal values {_every(unit)}": found.count(Strength.IDENTICAL),
+            "had too little data for an interval": found.count(Strength.TOO_FEW),
+        }
+        if found.count(Strength.IDENTICAL) == len(rows):
+            pairs = " to ".join(f"{n:,}" for n in sorted({f(row["n"] for row in rows) for f in (min, max)}))
+            return f"In all {len(rows):,} comparisons, of {pairs} {unit}s each, {self.name} was equal {_every(unit)}."
+        if whole := next((kind for kind, count in kinds.items() if count == len(rows)), None):
+            return f"All {len(rows):,} comparisons of {self.name} {whole}."
+        parts = [
+            f"{count:,} {kind.replace('were', 'was') if count == 1 else kind}"
+            for kind, count in kinds.items()
+            if count
+        ]
+        return f"Of {len(rows):,} comparisons of {self.name}, {listed(parts)}."
+
+    def selection(self, unit: str) -> str:
+        """Why it matters that some runs have no value."""
+        if self.defined_when:
+            return (
+                f"{self.name} is defined only when {self.defined_when}, so these figures cover only the {unit}s "
+                f"{'in which both runs have' if unit == 'pair' else 'that have'} it, which are no random sample."
+            )
+        return f"{unit.capitalize()}s with a failed run or no value are left out, which can bias the rest."
+
+    def _has_several_tests(self, view: str) -> bool:
+        return self._source.frame(view).filter(metric=self._info["metric"])["p"].count() > 1
+
+    def _is_rate(self, row: Row, *means: str) -> bool:
+        if self._info["kind"] != "binary" or not row["n"]:
+            return False
+        averaged = self._source.manifest.samples > 1 and all(0 <= row[mean] <= 1 for mean in means)
+        return averaged or row["method"] in ("Tango", "Wilson")
+
+    def _intervals(self, row: Row, rate: bool) -> list[str]:
+        if row["ci_low"] is None or row["ci_low"] == row["ci_high"]:
+            return []
+        intervals = [f"95% CI {_span(row, rate, signed=True)}"]
+        if row["skewed"]:
+            other = (
+                f", bootstrap 95% CI {_span(row['_bootstrap'], rate, signed=True)}" if _bounded(row) else ""
+            )
+            intervals.append(f"skewed differences{other or ', so this may be too narrow'}")
+        return intervals
+
+    def _reservation(self, row: Row, found: Strength, several: bool, unit: str) -> str:
+        if found == Strength.OPEN:
+            return ", which leaves its direction open"
+        if found == Strength.CONSTANT:
+            return f", the same {_every(unit)}"
+        if found == Strength.TOO_FEW:
+            return ", with too little data for an interval"
+        if found != Strength.FRAGILE:
+            return ""
+        if _bootstrap_doubts(row):
+            return ", which is inconclusive as the two intervals disagree"
+        if several:
+            return ", which is inconclusive after that adjustment"
+        return ", which is inconclusive as the interval and the test disagree"
+
+    def _placed(self, row: Row, text: str, alone: bool = False) -> str:
+        """The sentence, after the levels that it holds fixed. A metric's name is never capitalised."""
+        cells = self._source.cells
+        fixed = [
+            f
+            for f in cells.factors
+            if f.column != row.get("factor") and (len(f.levels) > 1 or (alone and f.key == "model"))
+        ]
+        labels = {f.key: level_label(f, row[f.column]) for f in fixed}
+        places = [_at("condition", labels.pop("condition"))] if "condition" in labels else []
+        places += [_at("", listed(list(labels.values()), most=20))] if labels else []
+        if places:
+            text = f"{' '.join(places)}, {text}"
+        if not text.startswith(self.name) or places:
+            text = text[0].upper() + text[1:]
+        scripted = alone and self._source.manifest.scripted
+        return f"{text}." + " Agents named scripted-… are scripts, not language models." * scripted
+
+
+def _every(unit: str) -> str:
+    return "for every item" if unit == "item" else f"in every {unit}"
+
+
+def _at(key: str, label: str) -> str:
+    return f"under {label}" if key == "condition" else f"with {label}"
+
+
+def _p(p: float) -> str:
+    text = p_value(p)
+    return f"p < {text[1:]}" if text.startswith("<") else f"p = {text}"
+
+
+def _amount(value: float, rate: bool, signed: bool = False) -> str:
+    return number(100 * value if rate else value, signed)
+
+
+def _amounts(first: float, second: float, rate: bool, same: bool) -> tuple[str, str]:
+    scale = 100 if rate else 1
+    one, other = apart(scale * first, scale * (first if same else second))
+    return one + "%" * rate, other + "%" * rate
+
+
+def _span(row: Row, rate: bool, unit: str = "", signed: bool = False) -> str:
+    low, high = (
+        infinite if row[end] is None else row[end] * (100 if rate else 1)
+        for end, infinite in (("ci_low", float("-inf")), ("ci_high", float("inf")))
+    )
+    return " to ".join(end + unit for end in apart(low, high, signed))

@@ -1,0 +1,1 @@
+"""A results folder: how it is stored, scored, read and analysed."""

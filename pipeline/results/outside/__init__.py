@@ -1,0 +1,1 @@
+"""Scores and logs that other programs wrote."""

@@ -1,0 +1,45 @@
+"""OUT/env/findings.json: what executing runs again has shown, for the view `warnings`."""
+
+from pydantic import BaseModel, ValidationError
+
+from pipeline.core.errors import InputError, explain
+from pipeline.results.store.folder import Folder
+
+FINDINGS = "env/findings.json"
+
+
+class Reach(BaseModel):
+    """Whether one cell's runs, given the other's replies, sent other requests. `runs` were tried."""
+
+    cell: str
+    baseline: str
+    runs: int = 0
+    reached: bool = False
+
+
+class Unused(BaseModel):
+    """The replies that a program was given, and did not ask for again when it was resumed."""
+
+    cell: str
+    replies: int
+    cost_usd: float
+
+
+class Findings(BaseModel):
+    """`unrepeatable` holds a first difference for each cell's ID. `unused` is by run ID."""
+
+    unrepeatable: dict[str, str] = {}
+    reach: list[Reach] = []
+    unused: dict[str, Unused] = {}
+
+    @classmethod
+    def read(cls, folder: Folder) -> "Findings":
+        try:
+            return cls.model_validate_json(folder.read(FINDINGS) or b"{}")
+        except ValidationError as error:
+            raise InputError(
+                f"{folder}/{FINDINGS} is damaged: {explain(error)}. Delete it to go on without the warnings that it held."
+            ) from error
+
+    def write(self, folder: Folder) -> None:
+        folder.write(FINDINGS, self.model_dump_json(indent=1))

@@ -1,0 +1,1 @@
+"""What executes runs: the driver, the cluster, its actors, the budget and the journal."""

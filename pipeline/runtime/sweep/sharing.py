@@ -1,0 +1,46 @@
+"""Finds a reply that another run has bought for the very same request, at the same seed, sample, agent and turn."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from pipeline.core.encoding import digest
+from pipeline.core.records import Effect, Reply
+from pipeline.core.spec import RunSpec
+from pipeline.runtime.journal.journal import BUYERS, Journal
+from pipeline.runtime.worker.messages import Reserve
+
+
+@dataclass(frozen=True)
+class Lending:
+    """With `share`, runs lend each other what they buy. `stored` finds a reply of a run that had ended before."""
+
+    share: bool = False
+    stored: Callable[[RunSpec, Reserve], Reply | None] = lambda spec, asked: None
+    ended: Callable[[RunSpec], None] = lambda spec: None
+
+
+class Sharing:
+    def __init__(self, journal: Journal, lending: Lending) -> None:
+        self._journal, self._lending = journal, lending
+
+    def draw(self, spec: RunSpec, asked: Reserve) -> str | None:
+        """What names the reply among those of all runs, if they share."""
+        if not self._lending.share:
+            return None
+        return digest(
+            spec.seed, spec.sample, asked.key, asked.request_hash, spec.cell.model_of(asked.role).answerer
+        )
+
+    def find(self, spec: RunSpec, asked: Reserve, draw: str | None) -> Reply | None:
+        if reply := self._lending.stored(spec, asked):
+            return reply
+        buyer = draw and self._journal.payload(BUYERS, draw)
+        payload = buyer and self._journal.payload(buyer, asked.key)
+        return Reply.from_dict(json.loads(payload)).lent("shared") if payload else None
+
+    def is_bought(self, draw: str) -> bool:
+        return self._journal.payload(BUYERS, draw) is not None
+
+    def bought(self, spec: RunSpec, draw: str) -> None:
+        self._journal.store(BUYERS, Effect(draw, "", spec.run_id))

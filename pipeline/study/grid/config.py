@@ -1,0 +1,89 @@
+"""The shape of a composed study, validated once."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, TypeVar, get_args
+
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError, field_validator
+
+from pipeline.core.errors import InputError, explain, suggest
+from pipeline.core.spec import Frozen, Injection
+from pipeline.runtime.operations import Operations, no_boolean
+
+MAX_RUNS = 1_000_000
+MAX_CELLS = 10_000
+
+
+Count = Annotated[int, BeforeValidator(no_boolean), Field(ge=1, le=MAX_RUNS)]
+Seed = Annotated[int, BeforeValidator(no_boolean), Field(ge=0, lt=2**63)]
+
+
+class Condition(Frozen):
+    text: str = ""
+    env: dict[str, Any] = {}
+    inject: tuple[Injection, ...] = ()
+
+    @field_validator("inject", mode="before")
+    @classmethod
+    def _one_or_several(cls, given: object) -> object:
+        return [given] if isinstance(given, Mapping) else given or ()
+
+
+class StudyConfig(Operations):
+    """The keys that hold for a whole grid. `Design` has those that may vary between cells."""
+
+    description: str = ""
+    out: str | None = Field(None, min_length=1)
+    allow_new_endpoint: bool = False
+    items: str | None = Field(None, min_length=1)
+    samples: Count | None = None
+    reps: Count | None = None
+    seed: list[Seed] | None = Field(None, min_length=1)
+    grid: dict[str, Any] = {}
+    cells: list[dict[str, Any]] = []
+    claims: Any = None
+    stopping: Any = None
+    ratios: Any = None
+    published: Any = None
+
+
+class Design(Frozen):
+    env: dict[str, Any]
+    clock: Literal["virtual", "wall"]
+    condition: dict[Literal["text"], str] = {}
+    conditions: dict[str, Condition] = {}
+    prompts: dict[str, str] = {}
+    model: dict[str, Any] = {}
+    models: dict[str, dict[str, Any]] = {}
+    roles: dict[str, dict[str, Any]] = {}
+
+
+M = TypeVar("M", bound=BaseModel)
+
+
+def validate(kind: type[M], values: Mapping[str, Any], prefix: str = "", context: object = None) -> M:
+    """Pydantic's validation, with the nearest valid choice for a misspelt key or value."""
+    try:
+        return kind.model_validate(values, context=context)
+    except ValidationError as error:
+        problems = sorted(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
+        first = problems[0]
+        key = ".".join(str(part) for part in (prefix, *first["loc"]) if part != "")
+        if first["type"] == "extra_forbidden":
+            known = _fields_at(kind, first["loc"][:-1])
+            raise InputError(f"Unknown key '{key}'. {suggest(str(first['loc'][-1]), known)}") from None
+        if first["type"] == "literal_error":
+            choices = first["ctx"]["expected"].replace("'", "").replace(" or ", ", ").split(", ")
+            raise InputError(
+                f"{key} cannot be '{first['input']}'. {suggest(str(first['input']), choices)}"
+            ) from None
+        given = first["input"]
+        shown = f" (got {given!r:.80})" if len(problems) == 1 and isinstance(given, int | float | str) else ""
+        raise InputError(f"Invalid value for {explain(error, prefix)}{shown}") from None
+
+
+def _fields_at(kind: type[BaseModel], path: tuple[int | str, ...]) -> list[str]:
+    for part in path:
+        if field := kind.model_fields.get(str(part)):
+            options = (field.annotation, *get_args(field.annotation))
+            kind = next((o for o in options if isinstance(o, type) and issubclass(o, BaseModel)), kind)
+    return list(kind.model_fields)
