@@ -27,7 +27,7 @@ DOSED_RATES = ((0.5, 0.5, 0.5, 0.5), (0.02, 0.05, 0.1, 0.2), (0.2, 0.6, 0.8, 0.9
 SAMPLES = 3
 _RUN = "concat_ws('/', cell, seed, sample) AS run_id"
 ITEMS = (
-    view("_scores", f"SELECT {_RUN}, metric, value FROM _given"),
+    view("_stored_metrics", f"SELECT {_RUN}, metric, value FROM _given"),
     view("_planned", f"SELECT DISTINCT {_RUN}, cell, seed, sample, seed + 1 AS turn FROM _given"),
     view("_stored_runs", "SELECT run_id, 'complete' AS status FROM _planned"),
     *shipped("items"),

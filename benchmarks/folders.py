@@ -1,20 +1,31 @@
 """Results folders with chosen metric values, written as a sweep writes them."""
 
-import io
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from pipeline.core.environment import Metric
 from pipeline.core.records import Event, RunRecord, Status
 from pipeline.core.spec import Cell, ModelSpec, RunSpec
+from pipeline.results.reader.folder_reader import Reader
+from pipeline.results.scores.table import (
+    ENVIRONMENT,
+    SCORES,
+    AddedScores,
+    Scorer,
+    as_stored,
+    signed,
+    write_added,
+)
 from pipeline.results.statistics import plan
 from pipeline.results.store import rows
-from pipeline.results.store.folder import MANIFEST, Folder, run_file
+from pipeline.results.store.folder import MANIFEST, Folder
 from pipeline.results.store.manifest import Factor, HistoryEntry, Level, Manifest, PlannedCell
+from pipeline.results.store.schemas import PLAYED
+from pipeline.results.store.tables import StoredTables
+from pipeline.results.store.writing import add_runs, remove_runs
 
 _TYPES = {
     frozenset({int}): "integer",
@@ -37,6 +48,7 @@ class MadeUp:
         **analysis: Any,
     ) -> None:
         self.out, self.folder = out, Folder(out)
+        self._tables = StoredTables(self.folder)
         levels = [{"condition": "control", "model": "m", **cell} for cell in cells]
         factors = [_factor(key, [cell[key] for cell in levels]) for key in levels[0]]
         seeds = tuple(range(reps) if isinstance(reps, int) else reps)
@@ -60,29 +72,46 @@ class MadeUp:
         return RunSpec(self.manifest.cells[cell].cell, seed)
 
     def add(self, cell: int, seed: int, status: Status = "complete", **values: float | None) -> None:
-        """One run, with an event per metric."""
-        events = [Event(i, float(i), "a", name, str(value)) for i, (name, value) in enumerate(values.items())]
-        tables = rows.tables_of(self.spec(cell, seed), RunRecord(status, None, events))
-        if status == "complete":
-            self.write_metrics("metrics", cell, seed, values)
-        for name in ("events", "runs"):
-            self._write(name, name, tables[name], cell, seed)
+        """One run, in place of an earlier one of that cell and seed."""
+        remove_runs(self._tables, {self.spec(cell, seed).run_id})
+        self.add_many([(cell, seed, status, values)])
 
     def fill(self, cell: int, **columns: Sequence[float | None]) -> None:
-        for seed, values in enumerate(zip(*columns.values(), strict=True)):
-            self.add(cell, seed, "complete", **dict(zip(columns, values, strict=True)))
-
-    def write_metrics(self, table: str, cell: int, seed: int, values: Mapping[str, float | None]) -> None:
-        scores = pa.table(
-            {"metric": pa.array(values, pa.string()), "value": pa.array(values.values(), "double")}
+        rows = enumerate(zip(*columns.values(), strict=True))
+        self.add_many(
+            [(cell, seed, "complete", dict(zip(columns, values, strict=True))) for seed, values in rows]
         )
-        self._write(table, "metrics", scores, cell, seed)
 
-    def _write(self, name: str, kind: str, table: pa.Table, cell: int, seed: int) -> None:
-        spec, buffer = self.spec(cell, seed), io.BytesIO()
-        keyed = rows.with_keys(kind, table, spec, self.manifest.cells[cell].levels, self.manifest.factors)
-        pq.write_table(keyed, buffer, compression="zstd")
-        self.folder.write(run_file(name, spec), buffer.getvalue())
+    def add_many(self, runs: Sequence[tuple[int, int, Status, Mapping[str, float | None]]]) -> None:
+        """New runs by cell and seed, each with an event per metric."""
+        ended, scores, factors = [], [], self.manifest.factors
+        for cell, seed, status, values in runs:
+            events = [Event(i, float(i), "a", name, str(v)) for i, (name, v) in enumerate(values.items())]
+            ended.append(
+                (spec := self.spec(cell, seed), rows.tables_of(spec, RunRecord(status, None, events)))
+            )
+            if status == "complete":
+                scores += [{"run_id": spec.run_id, "metric": name, "value": v} for name, v in values.items()]
+        keys = Reader(self.folder).keys([spec for spec, _ in ended])
+        tables = {name: rows.with_keys(name, rows.stacked(name, ended), keys, factors) for name in PLAYED}
+        add_runs(
+            self.folder,
+            tables
+            | as_stored(signed(pa.Table.from_pylist(scores, SCORES), ENVIRONMENT, None), keys, factors),
+        )
+
+    def judge(
+        self, metric: Metric, values: Mapping[tuple[int, int], float | None], version: str = "1"
+    ) -> None:
+        """A judge's scores, by cell and seed."""
+        scorer = Scorer(kind="judge", name=metric.name, version=version, metrics=(metric,))
+        given = {self.spec(*place).run_id: value for place, value in values.items()}
+        write_added(
+            self.folder,
+            AddedScores.of(scorer, {metric.name: given}),
+            Reader(self.folder).runs(),
+            self.manifest.factors,
+        )
 
 
 def _factor(key: str, levels: Sequence[Level]) -> Factor:

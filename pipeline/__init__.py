@@ -63,7 +63,7 @@ def open(*outs: str | os.PathLike[str], trust: bool = False, pool: bool = False)
 
     With `pool`, folders that ran the same cells at different seeds are analysed as one study.
     """
-    from pipeline.study.opening import open_results
+    from pipeline.results.api import open_results
 
     return open_results(*outs, trust=trust, pool=pool)
 

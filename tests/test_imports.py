@@ -27,7 +27,9 @@ def imports(module):
 
 
 def test_no_files_import_each_other_in_a_circle():
-    graph = {module: {other for other, _ in imports(module) if other in MODULES} for module in MODULES}
+    graph = {
+        module: {other for other, _ in imports(module) if other in MODULES} - {module} for module in MODULES
+    }
     assert len(list(graphlib.TopologicalSorter(graph).static_order())) == len(MODULES)
 
 

@@ -16,8 +16,6 @@ from benchmarks.speed.harness import MATCHREP, Row, watch
 from pipeline.results.api import Results
 from pipeline.results.outside.compare import compare
 from pipeline.results.outside.gathering import ScoreColumns
-from pipeline.results.store import snapshot
-from pipeline.results.store.folder import Folder
 
 RUNS, METRICS, TRIALS = 10_000, 10, 3
 TARGETS = {"as written": 10.0, "compacted": 1.0}
@@ -47,7 +45,7 @@ def rows(scratch: Path) -> Iterator[Row]:
     answers = []
     for form, target in TARGETS.items():
         if form == "compacted":
-            snapshot.compact(Folder(scratch))
+            watch([[MATCHREP, "compact", str(scratch)]])
         seconds, answer = queried(scratch)
         answers.append(answer)
         command = [MATCHREP, "sql", str(scratch), "FROM contrasts", "--format", "csv"]
@@ -59,7 +57,7 @@ def rows(scratch: Path) -> Iterator[Row]:
             seconds < target,
         )
     if not answers[0].equals(answers[1]):
-        raise SystemExit("The snapshot gave other answers.")
+        raise SystemExit("The compacted folder gave other answers.")
     yield from bootstrap_rows(scratch)
 
 

@@ -4,16 +4,22 @@ from typing import Annotated
 
 import typer
 
+from pipeline.core.errors import InputError
 from pipeline.terminal import say
 
 
 def command(out: Annotated[str, typer.Argument(help="A results folder.")]) -> None:
-    """Write OUT/snapshot/: the same rows in a few large files, which are quick to query."""
-    from pipeline.results import shell
+    """Merge each table's parts into few large files, which are quick to query."""
+    from pipeline.results.editing import editing
+    from pipeline.results.reader.folder_reader import Reader
+    from pipeline.results.rewriting import compact
     from pipeline.results.store.folder import Folder
-    from pipeline.results.store.snapshot import SNAPSHOT, compact
+    from pipeline.results.store.schemas import COLUMNS
 
-    folder = Folder(out)
-    snapshot = compact(folder)
-    shell.write(folder)
-    say(f"{folder}/{SNAPSHOT} holds {snapshot.runs} runs in {sum(map(len, snapshot.files.values()))} files.")
+    reader = Reader.as_stored(Folder(out))
+    if not len(reader.runs()):
+        raise InputError(f"{out} has no runs to compact. `matchrep resume {out}` makes them.")
+    with editing(reader):
+        compact(reader)
+    files = sum(len(reader.tables.files(table)) for table in COLUMNS)
+    say(f"{out} holds {len(reader.runs()):,} runs in {files:,} files.")

@@ -27,25 +27,22 @@ def command(
     from pipeline.judging.labelling import Labelling
     from pipeline.judging.summary import print_agreement, print_labels
     from pipeline.report.server import Server
-    from pipeline.results import shell
+    from pipeline.results.reader.folder_reader import Reader
     from pipeline.results.store.folder import Folder
 
-    folder = Folder(out)
-    manifest = folder.manifest()
+    reader = Reader(folder := Folder(out))
     chosen, *others = rubrics_for(folder, [rubric] if rubric else (), config_dir)
     if others:
         notice(f"The rubric is {chosen.name}. --rubric also takes {', '.join(one.name for one in others)}.")
-    seeds = set(manifest.seeds[:reps])
-    items = read_items(folder, [s for s in complete_specs(folder, manifest) if s.seed in seeds], chosen)
-    labelling = Labelling(folder, chosen, items, getpass.getuser() if rater is None else rater)
+    seeds = set(reader.manifest.seeds[:reps])
+    items = read_items(reader, [s for s in complete_specs(reader) if s.seed in seeds], chosen)
+    labelling = Labelling(reader, chosen, items, getpass.getuser() if rater is None else rater)
     keep_rubric(folder, chosen)
-    labelling.publish()
     with Server(labelling, port, accept_posts=True) as server, suppress(KeyboardInterrupt):
         print(f"{server.url}/", flush=True)
         notice(f"{labelling.progress}. Each is saved at once. Press Ctrl-C to stop.")
         threading.Event().wait()
     notice(f"{labelling.progress}.")
-    print_labels(folder, labelling.publish())
+    print_labels(folder, labelling.scores())
     print_agreement(folder, [chosen])
-    shell.write(folder)
     renew_report(out)

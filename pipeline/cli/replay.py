@@ -16,7 +16,7 @@ def command(out: Out, config_dir: ConfigDir = None, trust: Trust = False) -> Non
         runs += 1
         different += found is not None
         if found and different <= SHOWN:
-            say(found.describe())
+            say(found)
     if not runs:
         raise InputError(f"{out} holds no complete run to replay. Continue it with `matchrep resume`.")
     say(f"{different:,} of {runs:,} runs differ." if different else f"All {runs:,} runs replay identically.")

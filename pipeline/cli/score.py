@@ -35,12 +35,7 @@ def command(
             print_table(
                 ["metric", "kind", "runs", "with a value"],
                 [
-                    (
-                        a.metric.name,
-                        a.metric.kind,
-                        len(a.values),
-                        sum(v is not None for v in a.values.values()),
-                    )
+                    (a.scorer.name, a.scorer.metrics[0].kind, len(a.rows), len(a.rows["value"].drop_null()))
                     for a in added
                 ],
             )

@@ -46,7 +46,7 @@ def command(overrides: Overrides = None, config_dir: ConfigDir = None) -> None:
         )
         say(f"All tries in {folder}: {spend(outcome.progress)}.")
         for kind, text in abridged(
-            [warning for warning in warnings_of(results) if warning.kind not in NEEDS_MANY_RUNS]
+            [warning for warning in warnings_of(results.database) if warning.kind not in NEEDS_MANY_RUNS]
         ):
             notice(f"warning ({kind}): {text}")
     for error in dict.fromkeys(run["error"] for run in runs if run["error"]):

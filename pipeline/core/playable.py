@@ -1,13 +1,9 @@
 """What a Script and a Program have in common: `play`, and nothing that must be declared."""
 
-import math
-import numbers
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
-
-import numpy as np
 
 from pipeline.core.agent import Host
 from pipeline.core.commands import Command
@@ -15,7 +11,7 @@ from pipeline.core.environment import Environment, EnvironmentType, S, Turn
 from pipeline.core.external import OutsideWork
 from pipeline.core.records import Call, Effect, Event
 from pipeline.core.spec import RunSpec
-from pipeline.core.world import World
+from pipeline.core.world import World, as_score
 
 RETURNED = "returned_metrics"
 """The kind of the event that holds what `play` returned."""
@@ -44,7 +40,7 @@ def record_scores(world: World, scores: object) -> None:
         raise TypeError(
             f"play returned {scores!r:.100}. Return a dict of up to {MAX_METRICS:,} metrics, such as {{'score': 3}}."
         )
-    world.emit(None, RETURNED, **{str(name): _number(name, value) for name, value in scores.items()})
+    world.emit(None, RETURNED, **{str(name): as_score(name, value) for name, value in scores.items()})
 
 
 @dataclass(frozen=True)
@@ -83,15 +79,4 @@ def has_open_team(environment: EnvironmentType) -> bool:
     """Whether it may spawn any role, since it declares no `team`."""
     return issubclass(environment, Playable) and not any(
         "team" in vars(kind) for kind in environment.__mro__ if kind is not Environment
-    )
-
-
-def _number(name: object, value: object) -> float | bool | None:
-    if value is None or isinstance(value, bool | np.bool_):
-        return None if value is None else bool(value)
-    if isinstance(value, numbers.Real):
-        return float(value) if math.isfinite(value) else None
-    raise TypeError(
-        f"play returned {value!r:.80} for '{name}'. A metric is a number, a bool, or None where it is undefined. "
-        "Record anything else with self.world.emit."
     )

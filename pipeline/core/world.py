@@ -1,13 +1,20 @@
 """An environment's only view of the outside: its draws, its texts, the time and the event log."""
 
 import copy
+import math
+import numbers
 import re
+
+import numpy as np
 
 from pipeline.core.draws import Draws
 from pipeline.core.encoding import to_json
 from pipeline.core.items import ItemRow
 from pipeline.core.records import Event
 from pipeline.core.spec import RunSpec
+
+SCORED = "metric_score"
+"""The kind of the event that `world.score` records."""
 
 
 class World:
@@ -38,6 +45,29 @@ class World:
     def emit(self, agent: str | None, kind: str, /, **payload: object) -> None:
         """Record an event. The engine's own kinds are spawn, context, message, reply, tool and end."""
         self.events.append(Event(len(self.events), self.now, agent, kind, _stored(kind, payload)))
+
+    def score(
+        self, metric: str, value: float | bool | None, *, agent: str | None = None, step: int | None = None
+    ) -> None:
+        """Record one score, of the run or of an agent, and at a step if you like. The run's metric is their mean."""
+        if not (isinstance(metric, str) and metric and isinstance(agent, str | None)):
+            raise TypeError(
+                f"score takes a metric's name and an agent's name, not {metric!r:.50} and {agent!r:.50}."
+            )
+        if not isinstance(step, numbers.Integral | None) or isinstance(step, bool):
+            raise TypeError(f"The step of a score is a whole number, not {step!r:.50}.")
+        self.emit(agent, SCORED, metric=metric, value=as_score(metric, value), step=step)
+
+
+def as_score(metric: object, value: object) -> float | bool | None:
+    if value is None or isinstance(value, bool | np.bool_):
+        return None if value is None else bool(value)
+    if isinstance(value, numbers.Real):
+        return float(value) if math.isfinite(value) else None
+    raise TypeError(
+        f"The score for '{metric}' is {value!r:.80}. A metric is a number, a bool, or None where it is undefined. "
+        "Record anything else with self.world.emit."
+    )
 
 
 def _stored(kind: str, payload: dict[str, object]) -> str:

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from pipeline.core import Draws
 from pipeline.judging.rubric import Rubric, RubricQuestion
 from pipeline.judging.tables import Row, read_rows, write_rows
-from pipeline.results.store.folder import Folder
+from pipeline.results.editing import editing
+from pipeline.results.reader.folder_reader import Reader
 
 RESAMPLES = 2000
 MIN_REPETITIONS = 10
@@ -42,13 +43,13 @@ def coincidences(units: Iterable[Sequence[int]], scale: Sequence[int]) -> Counts
     return counts
 
 
-def update_agreement(folder: Folder, rubric: Rubric) -> list[Row]:
+def update_agreement(reader: Reader, rubric: Rubric) -> list[Row]:
     """Compares every judge and person who scored this version of the rubric, and stores the result."""
-    under = f"{rubric.name}/{rubric.version}"
-    verdicts = read_rows(folder, f"verdicts/{under}")
+    reader.refresh()
+    verdicts = read_rows(reader, "verdicts", rubric)
     ratings = [
         *(row | {"rater": f"{row['judge']} (model {row['judge_id'][:6]})"} for row in verdicts),
-        *(row | {"rater": f"{row['rater']} (person)"} for row in read_rows(folder, f"labels/{under}")),
+        *(row | {"rater": f"{row['rater']} (person)"} for row in read_rows(reader, "labels", rubric)),
     ]
     rows = [
         {"rubric": rubric.name, "rubric_version": rubric.version, "question": question.name, **row}
@@ -56,7 +57,8 @@ def update_agreement(folder: Folder, rubric: Rubric) -> list[Row]:
         for row in compare(question, [r for r in ratings if r["question"] == question.name])
     ]
     if rows:
-        write_rows(folder, "agreement", under, rows)
+        with editing(reader):
+            write_rows(reader, "agreement", rows)
     return rows
 
 

@@ -12,10 +12,8 @@ from pipeline.core.spec import RunSpec
 from pipeline.judging.blinding import blind
 from pipeline.judging.query import select
 from pipeline.judging.rubric import Rubric
-from pipeline.results.store.folder import Folder, run_file
-from pipeline.results.store.manifest import Manifest
+from pipeline.results.reader.folder_reader import Reader
 from pipeline.results.store.schemas import COLUMNS
-from pipeline.results.store.writer import complete_runs, read_table, specs_of
 
 
 @dataclass(frozen=True)
@@ -46,23 +44,23 @@ def items_of(rubric: Rubric, spec: RunSpec, events: Sequence[Event]) -> list[Rub
     return [item for item in items if item.text and item.questions]
 
 
-def complete_specs(folder: Folder, manifest: Manifest) -> list[RunSpec]:
-    complete = complete_runs(folder)
-    specs = [spec for spec in specs_of(manifest) if spec.run_id in complete]
+def complete_specs(reader: Reader) -> list[RunSpec]:
+    folder, specs = reader.folder, reader.complete_specs()
     if not specs:
         raise InputError(f"{folder} has no complete run yet. Continue it with `matchrep resume {folder}`.")
     return specs
 
 
-def read_items(folder: Folder, specs: Sequence[RunSpec], rubric: Rubric) -> list[RubricItem]:
+def read_items(reader: Reader, specs: Sequence[RunSpec], rubric: Rubric) -> list[RubricItem]:
     """The items of these runs, shuffled."""
     items = []
     for spec in specs:
-        table = read_table(folder, run_file("events", spec))
-        rows = [] if table is None else table.select([field.name for field in COLUMNS["events"]]).to_pylist()
+        rows = (
+            reader.rows("events", spec.run_id).select([field.name for field in COLUMNS["events"]]).to_pylist()
+        )
         items += items_of(rubric, spec, [Event(**row) for row in rows])
     if not items:
-        raise InputError(f"{rubric.path}: items: the query finds nothing to judge in {folder}.")
+        raise InputError(f"{rubric.path}: items: the query finds nothing to judge in {reader.folder}.")
     return sorted(items, key=lambda item: item.id)
 
 

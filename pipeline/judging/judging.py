@@ -1,11 +1,11 @@
 """`matchrep judge`: from a results folder and rubrics to stored verdicts and metrics."""
 
 import json
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import pyarrow as pa
 import yaml
 
 from pipeline.core.errors import InputError
@@ -16,9 +16,17 @@ from pipeline.judging.judge import job_for, judge_id
 from pipeline.judging.passes import JudgeTask, guessing_jobs, scoring_jobs
 from pipeline.judging.rubric import Rubric, find_rubrics
 from pipeline.judging.scores import publish, scores_of
-from pipeline.judging.tables import Row, keys_of, read_rows, write_rows
+from pipeline.judging.tables import Row, about, read_rows, write_rows
+from pipeline.results.editing import editing
+from pipeline.results.reader.folder_reader import Reader
 from pipeline.results.store.folder import Folder
+from pipeline.results.store.rows import Tables, is_complete
+from pipeline.runtime.cluster.backend import Launcher
+from pipeline.runtime.cluster.runtime import on_ray
+from pipeline.runtime.sweep.execution import preflight
 from pipeline.study.grid.conf import recalled_folder
+from pipeline.study.grid.single_model import side_model
+from pipeline.study.side_jobs import SideJobs, run_side_jobs
 from pipeline.study.stored_code import environment_of
 from pipeline.terminal import notice
 
@@ -58,60 +66,51 @@ def judge(
     guess: bool = False,
     reps: int | None = None,
     config_dir: str | Path | None = None,
-    in_process: bool = False,
+    launcher: Launcher = on_ray,
 ) -> Judged:
-    from pipeline.results import shell
-    from pipeline.runtime.sweep.execution import preflight
-    from pipeline.study.grid.single_model import side_model
-    from pipeline.study.side_jobs import run_side_jobs
 
-    folder = Folder(out)
-    manifest = folder.manifest()
+    reader = Reader(Folder(out))
+    folder, manifest = reader.folder, reader.manifest
     rubrics = rubrics_for(folder, rubric_names, config_dir)
     model, operations = side_model(manifest, overrides, recalled_folder(config_dir, manifest.config_dir))
     if not model.is_llm:
         raise InputError(f"'{model.name}' is no language model. For a person, use `matchrep label {out}`.")
-    specs = complete_specs(folder, manifest)
+    specs = complete_specs(reader)
     # A missing key or cap shows before the slow reading of the items.
     preflight([job_for(RubricItem(specs[0], "", "", "", ()), model, "", ()).cell], operations)
     place = {seed: index for index, seed in enumerate(manifest.seeds[:reps])}
     items = {}
     for rubric in rubrics:
         # The scores are rebuilt as a whole, so those of earlier commands need their items too.
-        seeds = {*place, *(row["seed"] for row in read_rows(folder, f"verdicts/{_place(rubric, model)}"))}
-        items[rubric.name] = read_items(folder, [spec for spec in specs if spec.seed in seeds], rubric)
+        seeds = {
+            *place,
+            *(row["seed"] for row in read_rows(reader, "verdicts", rubric, judge_id=judge_id(model))),
+        }
+        items[rubric.name] = read_items(reader, [spec for spec in specs if spec.seed in seeds], rubric)
     make_jobs = guessing_jobs if guess else scoring_jobs
     jobs = [
         job for rubric in rubrics for job in make_jobs(rubric, _sendable(rubric, items[rubric.name]), model)
     ]
     jobs = sorted((j for j in jobs if j.spec.seed in place), key=lambda j: (place[j.spec.seed], j.item.id))
-    # Two rubrics may ask the same of the same item. It is bought once.
-    by_id: dict[str, list[JudgeTask]] = {}
-    for job in jobs:
-        by_id.setdefault(job.spec.run_id, []).append(job)
-
-    def store(spec: RunSpec, tables: dict[str, pa.Table]) -> None:
-        for job in by_id[spec.run_id]:
-            _store(folder, job, model, tables)
-
     for rubric in rubrics:
         keep_rubric(folder, rubric)
-    status = run_side_jobs(
-        folder, [same[0].spec for same in by_id.values()], operations, store, in_process=in_process
-    )
+    status = run_side_jobs(reader, _JudgeWork(reader, jobs, model), operations, launcher)
     rows = {}
-    for rubric in rubrics:
-        table = "guesses" if guess else "verdicts"
-        rows[rubric.name] = found = read_rows(folder, f"{table}/{_place(rubric, model)}")
-        # A judge that has answered nothing leaves the earlier scores alone.
-        if not guess and any(row["score"] is not None for row in found):
-            scores = scores_of(rubric, model.name, items[rubric.name], found)
-            if overwritten := publish(folder, folder.manifest(), specs, rubric.name, model.name, scores):
+    with editing(reader):
+        for rubric in rubrics:
+            rows[rubric.name] = found = read_rows(
+                reader, "guesses" if guess else "verdicts", rubric, judge_id=judge_id(model)
+            )
+            # A judge that has answered nothing leaves the earlier scores alone.
+            if guess or all(row["score"] is None for row in found):
+                continue
+            if replaced := publish(
+                reader, rubric, model.name, scores_of(rubric, model.name, items[rubric.name], found)
+            ):
                 notice(
                     f"The rubric {rubric.name} or the settings of {model.name} have changed, so the scores "
-                    f"of {overwritten} runs were replaced. The earlier verdicts are still in `verdicts`."
+                    f"of {replaced} runs were replaced. The earlier verdicts are still in `verdicts`."
                 )
-    shell.write(folder)
     return Judged(status, model.name, rubrics, jobs, rows)
 
 
@@ -129,25 +128,30 @@ def _sendable(rubric: Rubric, items: Sequence[RubricItem]) -> list[RubricItem]:
     return short
 
 
-def _place(rubric: Rubric, model: ModelSpec) -> str:
-    return f"{rubric.name}/{rubric.version}/{judge_id(model)}"
+class _JudgeWork(SideJobs):
+    """Two rubrics may ask the same of the same item, which is bought once."""
 
+    def __init__(self, reader: Reader, tasks: Sequence[JudgeTask], model: ModelSpec) -> None:
+        self._reader, self._judge = reader, {"judge": model.name, "judge_id": judge_id(model)}
+        self._tasks = defaultdict[str, list[JudgeTask]](list)
+        for task in tasks:
+            self._tasks[task.spec.run_id].append(task)
+        super().__init__([same[0].spec for same in self._tasks.values()])
 
-def _store(folder: Folder, job: JudgeTask, model: ModelSpec, tables: dict[str, pa.Table]) -> None:
-    about = keys_of(job.item.run) | {
-        "rubric": job.rubric.name,
-        "rubric_version": job.rubric.version,
-        "item": job.item.name,
-        "item_id": job.item.id,
-        "judge": model.name,
-        "judge_id": judge_id(model),
-    }
-    if calls := tables["calls"].to_pylist():
-        write_rows(
-            folder, "judge_calls", f"{about['judge_id']}/{job.spec.run_id}", (about | c for c in calls)
-        )
-    if tables["runs"]["status"][0].as_py() == "complete":
-        events = tables["events"].to_pylist()
-        verdicts = (json.loads(event["payload"]) for event in events if event["kind"] == "verdict")
-        name = f"{_place(job.rubric, model)}/{job.item.id}"
-        write_rows(folder, job.table, name, (about | job.row(verdict) for verdict in verdicts))
+    def store(self, ended: Sequence[tuple[RunSpec, Tables]]) -> dict[str, str]:
+        rows = defaultdict[str, list[Row]](list)
+        for spec, tables in ended:
+            tasks = self._tasks[spec.run_id]
+            rows["judge_calls"] += [self._about(tasks[0]) | call for call in tables["calls"].to_pylist()]
+            if is_complete(tables):
+                events = tables["events"].to_pylist()
+                verdicts = [json.loads(event["payload"]) for event in events if event["kind"] == "verdict"]
+                for task in tasks:
+                    rows[task.table] += [self._about(task) | task.row(verdict) for verdict in verdicts]
+        with editing(self._reader):
+            for table, some in rows.items():
+                write_rows(self._reader, table, some)
+        return {}
+
+    def _about(self, task: JudgeTask) -> Row:
+        return about(task.item, task.rubric) | self._judge

@@ -4,18 +4,17 @@ import threading
 from collections.abc import Mapping, Sequence
 from itertools import chain
 
-from pipeline.core.encoding import digest
 from pipeline.core.errors import InputError
-from pipeline.core.spec import RunSpec
-from pipeline.judging.items import RubricItem, complete_specs, read_items
+from pipeline.judging.items import RubricItem, read_items
 from pipeline.judging.rubric import Rubric
 from pipeline.judging.scores import Scores, publish, scores_of
-from pipeline.judging.tables import Row, keys_of, read_rows, write_rows
+from pipeline.judging.tables import Row, about, read_rows, write_rows
 from pipeline.judging.verdicts import Unusable, checked_quote
 from pipeline.report.pages import templates, url
 from pipeline.report.server import PageRequest, Response, plain, redirect
-from pipeline.results.store.folder import Folder
-from pipeline.results.store.snapshot import PERSON
+from pipeline.results.editing import editing
+from pipeline.results.reader.folder_reader import Reader
+from pipeline.results.scores.table import PERSON
 from pipeline.terminal import notice
 
 LIST = "/items"
@@ -23,52 +22,61 @@ PREVIEW = 140
 
 
 class Labelling:
-    """Each item's answers are a file of their own, written before the next item is shown."""
+    """An item's answers, and the scores that follow from them, are stored before the next item is shown.
 
-    def __init__(self, folder: Folder, rubric: Rubric, items: Sequence[RubricItem], rater: str) -> None:
+    The folder is read anew for each page, since the same person may have a second sitting open.
+    """
+
+    def __init__(self, reader: Reader, rubric: Rubric, items: Sequence[RubricItem], rater: str) -> None:
         self._rater = " ".join(rater.split())
         if not 1 <= len(self._rater) <= 100 or not self._rater.isprintable():
             raise InputError("Give your name with --rater NAME, in at most 100 characters.")
-        manifest = folder.manifest()
-        self._folder, self._rubric, self._specs = folder, rubric, complete_specs(folder, manifest)
+        self._reader, self._rubric, self._lock = reader, rubric, threading.RLock()
         # Repetition by repetition, so that a short sitting gives whole matched runs.
-        place = {seed: index for index, seed in enumerate(manifest.seeds)}
+        place = {seed: index for index, seed in enumerate(reader.manifest.seeds)}
         self._items = sorted(items, key=lambda item: (place[item.run.seed], item.id))
         self._positions = {item.id: position for position, item in enumerate(self._items)}
-        self._place = f"{rubric.name}/{rubric.version}/{digest(self._rater.casefold())[:12]}"
-        self._lock = threading.Lock()
-        self._saved: dict[str, list[Row]] = {}
-        for row in read_rows(folder, f"labels/{self._place}"):
-            self._rater = row["rater"]
-            self._saved.setdefault(row["item_id"], []).append(row)
-        # The scores are rebuilt as a whole, so those of a sitting with more --reps need their items too.
-        earlier = {rows[0]["run_id"] for rows in self._saved.values()} - {item.run.run_id for item in items}
-        specs = [spec for spec in self._specs if spec.run_id in earlier]
-        self._scored = [*items, *(read_items(folder, specs, rubric) if specs else ())]
-        self._published = False
+        self._scored = list(items)
+        self._load()
+        if self._saved:
+            with editing(reader):
+                self._publish(announce=True)
 
     @property
     def progress(self) -> str:
         return f"{len(self._saved.keys() & self._positions.keys())} of {len(self._items)} items labelled"
 
-    def publish(self) -> Scores:
-        """Makes metrics of all that is saved. Without a label, the scores of an earlier rubric stay."""
+    def scores(self) -> Scores:
+        """What all of this person's stored labels come to."""
         with self._lock:
-            return self._publish(self._specs) if self._saved else {}
+            self._load()
+            labels = list(chain.from_iterable(self._saved.values()))
+            # Another sitting may have had more --reps, and the scores of its runs need their items too.
+            if others := {row["run_id"] for row in labels} - {item.run.run_id for item in self._scored}:
+                specs = [spec for spec in self._reader.complete_specs() if spec.run_id in others]
+                self._scored += read_items(self._reader, specs, self._rubric) if specs else []
+            return scores_of(self._rubric, PERSON + self._rater, self._scored, labels) if labels else {}
 
-    def _publish(self, specs: Sequence[RunSpec]) -> Scores:
-        rater, rubric = PERSON + self._rater, self._rubric
-        scores = scores_of(rubric, rater, self._scored, chain.from_iterable(self._saved.values()))
-        replaced = publish(self._folder, self._folder.manifest(), specs, rubric.name, rater, scores)
-        if replaced and not self._published:
+    def _load(self) -> None:
+        with self._lock:
+            self._reader.refresh()
+            saved: dict[str, list[Row]] = {}
+            for row in read_rows(self._reader, "labels", self._rubric):
+                if row["rater"].casefold() == self._rater.casefold():
+                    self._rater = row["rater"]
+                    saved.setdefault(row["item_id"], []).append(row)
+            self._saved = saved
+
+    def _publish(self, announce: bool) -> None:
+        scores = self.scores()
+        if (replaced := publish(self._reader, self._rubric, PERSON + self._rater, scores)) and announce:
             notice(
-                f"The rubric {rubric.name} has changed, so your scores of {replaced} runs were replaced. "
+                f"The rubric {self._rubric.name} has changed, so your scores of {replaced} runs were replaced. "
                 "The earlier labels are still in `labels`."
             )
-        self._published = True
-        return scores
 
     def __call__(self, request: PageRequest) -> Response:
+        self._load()
         if request.path == LIST:
             return self._list()
         if request.path != "/":
@@ -92,7 +100,7 @@ class Labelling:
             rows, problems = self._checked(item, request.form)
             if problems:
                 return self._page(item, request.form, problems)
-            self._save(item, rows)
+            self._save(rows)
         following = self._unlabelled(self._positions[item.id])
         return redirect(_address(go or (following.id if following else None)))
 
@@ -100,13 +108,6 @@ class Labelling:
         return next((item for item in self._items[start:] if item.id not in self._saved), None)
 
     def _checked(self, item: RubricItem, form: Mapping[str, str]) -> tuple[list[Row], dict[str, str]]:
-        about = keys_of(item.run) | {
-            "rubric": self._rubric.name,
-            "rubric_version": self._rubric.version,
-            "item": item.name,
-            "item_id": item.id,
-            "rater": self._rater,
-        }
         rows, problems = [], {}
         for question in self._rubric.questions(item.questions):
             score, quote = (
@@ -117,17 +118,20 @@ class Labelling:
                 if score not in map(str, question.scale):
                     raise Unusable("choose an answer")
                 evidence = checked_quote(quote, item.text) if quote else None
-                rows.append(about | {"question": question.name, "score": int(score), "quote": evidence})
+                rows.append(
+                    about(item, self._rubric)
+                    | {"question": question.name, "score": int(score), "quote": evidence}
+                )
             except Unusable as problem:
                 problems[question.name] = str(problem)
         return rows, problems
 
-    def _save(self, item: RubricItem, rows: list[Row]) -> None:
-        with self._lock:
-            write_rows(self._folder, "labels", f"{self._place}/{item.id}", rows)
-            self._saved[item.id] = rows
-            if all(other.id in self._saved for other in self._items if other.run.run_id == item.run.run_id):
-                self._publish([item.run] if self._published else self._specs)
+    def _save(self, rows: list[Row]) -> None:
+        with self._lock, editing(self._reader):
+            self._load()
+            first = not self._saved
+            write_rows(self._reader, "labels", [row | {"rater": self._rater} for row in rows])
+            self._publish(announce=first)
 
     def _list(self) -> Response:
         """Like an item's page, it is given nothing of the item's run."""

@@ -1,28 +1,17 @@
 """Turns one judge's verdicts, or one person's labels, on one version of a rubric into metrics."""
 
-import json
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from statistics import fmean
 from typing import Literal
 
-import pyarrow as pa
-
 from pipeline.core.environment import Metric
-from pipeline.core.spec import RunSpec
 from pipeline.judging.items import RubricItem
 from pipeline.judging.rubric import Rubric, RubricQuestion
 from pipeline.judging.tables import Row
-from pipeline.results.store.folder import Folder, run_file
-from pipeline.results.store.inputs import Inputs
-from pipeline.results.store.manifest import Manifest
-from pipeline.results.store.rows import with_keys
-from pipeline.results.store.schemas import COLUMNS
-from pipeline.results.store.snapshot import PERSON
-from pipeline.results.store.writer import read_table, write_table
-
-TABLE = "judged_metrics"
-DECLARATIONS = "judged_metrics.json"
+from pipeline.results.reader.folder_reader import Reader
+from pipeline.results.scores.table import PERSON, AddedScores, Scorer, write_added
+from pipeline.results.scores.versions import origin_of
 
 Scores = dict[Metric, dict[str, float | None]]
 """For each metric, the value of each run that has an item for it."""
@@ -54,47 +43,29 @@ def scores_of(rubric: Rubric, judge: str, items: Sequence[RubricItem], verdicts:
     return scores
 
 
-def publish(
-    folder: Folder, manifest: Manifest, specs: Sequence[RunSpec], rubric: str, judge: str, scores: Scores
-) -> int:
-    """Replaces every score of this rubric and judge. The old go first, so a crash cannot mix the two.
+def publish(reader: Reader, rubric: Rubric, rater: str, scores: Scores) -> int:
+    """Replaces every score of this rubric and rater. The caller holds the lock for changes.
 
     Returns how many runs had a score that is now different or gone.
     """
-
-    def replaced(metric: str) -> bool:
-        return metric.startswith(f"{rubric}.") and metric.partition("@")[2] == judge
-
-    inputs = Inputs(folder)
-    levels = {planned.cell.id: planned.levels for planned in manifest.cells}
-
-    def write(spec: RunSpec, values: Mapping[str, float | None]) -> None:
-        rows = [{"metric": name, "value": value} for name, value in sorted(values.items())]
-        table = pa.Table.from_pylist(rows, pa.schema(COLUMNS["metrics"]))
-        write_table(
-            folder,
-            run_file(TABLE, spec),
-            with_keys("metrics", table, inputs.with_item(spec), levels[spec.cell.id], manifest.columns),
-        )
-
-    changed, overwritten = [], 0
-    for spec in specs:
-        table = read_table(folder, run_file(TABLE, spec))
-        old = {} if table is None else {row["metric"]: row["value"] for row in table.to_pylist()}
-        kept = {name: value for name, value in old.items() if not replaced(name)}
-        new = kept | {metric.name: values.get(spec.run_id) for metric, values in scores.items()}
-        if new != old:
-            changed.append((spec, new))
-            overwritten += any(value not in (None, new.get(name)) for name, value in old.items())
-            if kept != old:
-                write(spec, kept)
-    declared = [one for one in json.loads(folder.read(DECLARATIONS) or "[]") if not replaced(one["name"])]
-    folder.write(
-        DECLARATIONS, json.dumps([*declared, *(m.model_dump(mode="json") for m in scores)], indent=1)
+    scorer = Scorer(
+        kind="person" if rater.startswith(PERSON) else "judge",
+        name=f"{rubric.name}@{rater}",
+        version=rubric.version,
+        metrics=tuple(scores),
+        origin=origin_of(rubric.path),
     )
-    for spec, new in changed:
-        write(spec, new)
-    return overwritten
+    runs = reader.complete()["run_id"].to_pylist()
+    values = {metric.name: {run: given.get(run) for run in runs} for metric, given in scores.items()}
+    replaced = {
+        row["run_id"]
+        for earlier in reader.added_scores()
+        if earlier.scorer.name == scorer.name
+        for row in earlier.rows.to_pylist()
+        if row["value"] not in (None, values.get(row["metric"], {}).get(row["run_id"]))
+    }
+    write_added(reader.folder, AddedScores.of(scorer, values), reader.runs(), reader.manifest.columns)
+    return len(replaced)
 
 
 def _combine(question: RubricQuestion, found: Sequence[int | None]) -> float | None:

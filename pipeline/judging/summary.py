@@ -9,6 +9,7 @@ from pipeline.judging.passes import guess_rate
 from pipeline.judging.rubric import Rubric
 from pipeline.judging.scores import Scores
 from pipeline.judging.tables import Row
+from pipeline.results.reader.folder_reader import Reader
 from pipeline.results.store.folder import Folder
 from pipeline.terminal import notice, print_table, say
 
@@ -60,7 +61,8 @@ def print_guesses(judged: Judged) -> None:
 
 
 def print_agreement(folder: Folder, rubrics: Sequence[Rubric]) -> bool:
-    rows = [row for rubric in rubrics for row in update_agreement(folder, rubric)]
+    reader = Reader(folder)
+    rows = [row for rubric in rubrics for row in update_agreement(reader, rubric)]
     if rows:
         say("\nAgreement between raters (95% bootstrap interval over repetitions):")
         _print([{key: value for key, value in row.items() if key != "rubric_version"} for row in rows])

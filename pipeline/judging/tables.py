@@ -1,14 +1,16 @@
 """The tables that judging adds to a results folder."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from pipeline.core.spec import RunSpec
-from pipeline.results.store.folder import Folder
+from pipeline.judging.items import RubricItem
+from pipeline.judging.rubric import Rubric
+from pipeline.results.reader.folder_reader import Reader
 from pipeline.results.store.schemas import BOOLEAN, COLUMNS, INTEGER, KEYS, REAL, TEXT, column
-from pipeline.results.store.writer import read_table, write_table
+from pipeline.results.store.writing import put_rows
 
 Row = dict[str, Any]
 
@@ -62,21 +64,36 @@ SCHEMAS = {
         ]
     ),
 }
+_KEYS = {
+    "judge_calls": ("judge_id", "item_id", "request_hash"),
+    "verdicts": ("rubric", "rubric_version", "judge_id", "item_id"),
+    "guesses": ("rubric", "rubric_version", "judge_id", "item_id"),
+    "labels": ("rubric", "rubric_version", "rater", "item_id"),
+    "agreement": ("rubric", "rubric_version"),
+}
 
 
-def keys_of(spec: RunSpec) -> Row:
-    return {
-        "run_id": spec.run_id,
-        "condition": spec.cell.condition,
-        "model": spec.cell.model,
-        "seed": spec.seed,
+def about(item: RubricItem, rubric: Rubric) -> Row:
+    """The columns that say what a row is about."""
+    run = item.run
+    keys = {"run_id": run.run_id, "condition": run.cell.condition, "model": run.cell.model, "seed": run.seed}
+    return keys | {
+        "rubric": rubric.name,
+        "rubric_version": rubric.version,
+        "item": item.name,
+        "item_id": item.id,
     }
 
 
-def write_rows(folder: Folder, table: str, name: str, rows: Iterable[Mapping[str, Any]]) -> None:
-    write_table(folder, f"{table}/{name}.parquet", pa.Table.from_pylist(list(rows), SCHEMAS[table]))
+def write_rows(reader: Reader, table: str, rows: Sequence[Mapping[str, Any]]) -> None:
+    """They take the place of earlier rows about the same thing. The caller holds the lock for changes."""
+    if rows:
+        put_rows(reader.tables, table, pa.Table.from_pylist(list(rows), SCHEMAS[table]), _KEYS[table])
 
 
-def read_rows(folder: Folder, under: str) -> list[Row]:
-    tables = (read_table(folder, name) for name in folder.list(under))
-    return [row for table in tables if table is not None for row in table.to_pylist()]
+def read_rows(reader: Reader, table: str, rubric: Rubric, **equal: str) -> list[Row]:
+    """Those of this version of the rubric, with these values in further columns."""
+    wanted = (pc.field("rubric") == rubric.name) & (pc.field("rubric_version") == rubric.version)
+    for name, value in equal.items():
+        wanted &= pc.field(name) == value
+    return [row for rows in reader.tables.whole(table) for row in rows.filter(wanted).to_pylist()]

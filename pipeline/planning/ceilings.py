@@ -28,7 +28,7 @@ SELECT metric, list(cell ORDER BY cell) FROM high GROUP BY metric ORDER BY metri
 
 def pilot_warnings(manifest: Manifest, pilot: Results, metric: str | None) -> Iterator[str]:
     """The pilot's own warnings, then any ceiling that they miss in a main, claimed or chosen metric."""
-    own = abridged(warnings_of(pilot))
+    own = abridged(warnings_of(pilot.database))
     yield from (f"Warning from the pilot: {text}" for _, text in own)
     claims = AnalysisPlan.model_validate(manifest.analysis).claims
     watched = [metric, *(name for claim in claims for test in claim.tests for name in test.metric)]

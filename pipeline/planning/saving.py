@@ -6,9 +6,7 @@ from pipeline.core.spec import Cell
 from pipeline.planning.cost import PilotCosts, askers, assumed
 from pipeline.planning.rehearsal import Rehearsal
 from pipeline.results.store.manifest import Manifest
-from pipeline.results.store.reading import readable_runs
 from pipeline.results.store.source import changed_files, included_files, todays_source
-from pipeline.results.store.writer import specs_of
 from pipeline.study.lenders import reusable
 
 
@@ -32,13 +30,15 @@ def reused_runs(manifest: Manifest) -> list[int] | None:
 
     None if the environment's code has changed, which run IDs do not show.
     """
-    old, earlier = reusable(None, manifest, manifest.config["reuse"])
+    reader = reusable(None, manifest, manifest.config["reuse"])
+    old, earlier = reader.folder, reader.manifest
     if changed_files(old, included_files(old) | todays_source(manifest.cells[0].cell.target)):
         return None
-    complete, endpoints = readable_runs(old), {p.cell.id: _answerers(p.cell) for p in earlier.cells}
+    complete = set(reader.complete()["run_id"].to_pylist())
+    endpoints = {p.cell.id: _answerers(p.cell) for p in earlier.cells}
     counts = dict.fromkeys((planned.cell.id for planned in manifest.cells), 0)
     same = {p.cell.id for p in manifest.cells if endpoints.get(p.cell.id) == _answerers(p.cell)}
-    for spec in specs_of(manifest):
+    for spec in manifest.specs():
         counts[spec.cell.id] += spec.cell.id in same and spec.run_id in complete
     return list(counts.values())
 

@@ -15,7 +15,6 @@ from pipeline.results.api import Results
 from pipeline.results.reader.warnings import StudyWarning, warnings_of
 from pipeline.results.statistics.claims import level_text
 from pipeline.results.statistics.definitions import quoted
-from pipeline.results.store.amendments import read_exclusions
 
 MAX_TABLE_ROWS = 200
 
@@ -54,7 +53,7 @@ class ExhibitSource:
         self.columns = [factor.column for factor in self.cells.factors]
         self.factors = ", ".join(map(quoted, self.columns))
         self.pair_unit = "item" if self.manifest.items else "pair"
-        self.exclusions = read_exclusions(results.folder)
+        self.exclusions = results.database.contents.exclusions
         self._frames: dict[str, pl.DataFrame] = {}
         self._order = {cell_id: rank for rank, cell_id in enumerate(self.cells.by_id)}
         self._by_text = {
@@ -64,7 +63,7 @@ class ExhibitSource:
 
     @cached_property
     def warnings(self) -> list[StudyWarning]:
-        return warnings_of(self.results)
+        return warnings_of(self.results.database)
 
     def frame(self, sql: str) -> pl.DataFrame:
         """Asked once, so that a sweep's last words and its report share the work and the answer."""

@@ -1,13 +1,20 @@
 """OUT/analysis.sql: the same views and macros for the stock DuckDB shell."""
 
+from dataclasses import replace
+from importlib.metadata import version
+
+import pyarrow as pa
+
+from pipeline.core.encoding import digest
 from pipeline.results.reader.contents import FolderContents
-from pipeline.results.reader.sources import FROM_FILENAME, LARGE, no_rows, with_later_columns
+from pipeline.results.reader.folder_reader import Reader
+from pipeline.results.reader.sources import COMMITTED, OF_COMMITTED
 from pipeline.results.scores import graders
-from pipeline.results.statistics.definitions import Definition, literal, quoted
-from pipeline.results.store import snapshot
+from pipeline.results.scores.table import SCORES
+from pipeline.results.statistics.definitions import Definition, literal, no_rows, quoted
 from pipeline.results.store.folder import Folder
-from pipeline.results.store.schemas import COLUMNS, schema
-from pipeline.results.store.snapshot import JUDGED, SNAPSHOT
+from pipeline.results.store.schemas import LARGE, schema
+from pipeline.results.store.tables import ADDED
 
 FILE = "analysis.sql"
 
@@ -19,66 +26,82 @@ _PREAMBLE = r"""-- matchrep's views and macros, for DuckDB 2.0 or later. In this
 SET VARIABLE _root = regexp_replace(coalesce(getvariable('folder'), '.'), '([*?\[])', '[\1]', 'g') || '/';
 SET VARIABLE _found = (
     SELECT CASE WHEN count(*) = 0 THEN error('This is no results folder. Change to it, or SET VARIABLE folder.') END
-    FROM glob(getvariable('_root') || 'manifest.json'));
-CREATE OR REPLACE TABLE _committed AS
-SELECT parse_filename(file, true) AS run_id FROM glob(getvariable('_root') || 'runs/**/[!.]*.parquet')"""
+    FROM glob(getvariable('_root') || 'manifest.json'))"""
 
-# The runs' own files if there are any, else the snapshot's, else no rows.
-_SOURCE = """SET VARIABLE {files} = (
-    SELECT list(file ORDER BY parse_filename(file)) FROM glob(getvariable('_root') || {pattern}){committed});
-SET VARIABLE {parts} = (
-    SELECT list(file ORDER BY file) FROM glob(getvariable('_root') || {compacted})
-    WHERE NOT EXISTS (FROM _committed));
-CREATE OR REPLACE {kind} {name} AS FROM query(CASE
-    WHEN getvariable('{files}') IS NOT NULL THEN {from_files}
-    WHEN getvariable('{parts}') IS NOT NULL THEN {from_parts}
-    ELSE {empty} END)"""
+_SOURCE = """SET VARIABLE {files} = (SELECT list(file ORDER BY file) FROM glob(getvariable('_root') || {pattern}));
+CREATE OR REPLACE {kind} {name} AS FROM query(
+    CASE WHEN getvariable('{files}') IS NOT NULL THEN $${query}$$ ELSE {empty} END)"""
+
+# An added metric gives way if the environment has taken its name.
+_SCORED = f"""WITH stored AS (SELECT {{columns}}, contains(filename, '{{table}}/{ADDED}/') AS added {{read}})
+    SELECT * EXCLUDE (added) FROM stored {OF_COMMITTED}
+        AND NOT (added AND metric IN (SELECT metric FROM stored WHERE NOT added))"""
 
 
 def write(folder: Folder) -> None:
-    study = FolderContents.read(folder)
-    held = {"runs": "_stored_runs", "metrics": "_stored_metrics", JUDGED: "_judged_metrics"}
-    compacted = snapshot.stored(folder)
-    further = [n for n in study.further if snapshot.scan(folder, n) or (compacted and n in compacted.files)]
-    sources = [
-        Definition("_root", _PREAMBLE),
-        *(_source(study, table, name) for table, name in held.items()),
-        *(_source(study, table, table) for table in [*LARGE, *further]),
-        Definition("_committed", "CREATE OR REPLACE TABLE _committed AS SELECT run_id FROM _stored_runs"),
-        *graders.stand_ins(study.views_sql),
-    ]
+    """Leaves the file alone if nothing that it depends on has changed."""
+    reader = Reader.as_stored(folder)
+    contents = reader.contents
+    contents = replace(
+        contents, further=tuple(name for name in contents.further if reader.tables.files(name))
+    )
+    last_line = f"-- Contents: {_fingerprint(contents)}\n"
+    if (folder.read(FILE) or b"").endswith(last_line.encode()):
+        return
     statements = (
         (f"-- {d.about}\n" if d.about else "") + d.sql + ("\n;" if "--" in d.sql.rpartition("\n")[2] else ";")
-        for d in study.definitions(sources)
+        for d in contents.definitions(_sources(contents))
     )
-    folder.write(FILE, "\n\n".join(statements) + "\n")
+    folder.write(FILE, "\n\n".join([*statements, last_line]))
 
 
-def _source(study: FolderContents, table: str, name: str) -> Definition:
-    per_run = table not in study.further
-    own = table if table in COLUMNS else "metrics"
-    empty = (
-        no_rows(schema(own, study.manifest.columns)) if per_run else "SELECT NULL::VARCHAR AS run_id LIMIT 0"
+def _fingerprint(contents: FolderContents) -> str:
+    """The values of scores are no part of the file."""
+    metrics = [scorer.metrics for scorer in contents.scorers]
+    rest = (
+        contents.views_sql,
+        metrics,
+        contents.added,
+        contents.further,
+        contents.findings,
+        contents.exclusions,
     )
-    files, parts = f"_{table}_files", f"_{table}_parts"
+    return digest(version("matchrep"), contents.manifest.model_dump_json(), repr(rest))
 
-    def read(variable: str, option: str) -> str:
-        # glob() gives plain paths, which read_parquet would take for patterns again.
-        paths = rf"[regexp_replace(f, '([*?\[])', '[\1]', 'g') FOR f IN getvariable('{variable}')]"
-        return f"FROM read_parquet({paths}, hive_partitioning = false, {option})"
 
-    by_name = f"union_by_name = {table not in COLUMNS}"
-    pruned = f"SELECT {FROM_FILENAME} {read(files, 'filename = true')}"
+def _sources(contents: FolderContents) -> list[Definition]:
+    def scored(table: str, name: str, columns: pa.Schema) -> Definition:
+        query = _SCORED.format(
+            columns=", ".join(columns.names), table=table, read=_read(table, "filename = true")
+        )
+        return _source(table, name, query, columns)
+
+    factors, unknown = contents.manifest.columns, pa.schema([SCORES.field("run_id")])
+    return [
+        Definition("_root", _PREAMBLE),
+        _source("runs", "_stored_runs", _read("runs"), schema("runs", factors), kind="TABLE"),
+        COMMITTED,
+        scored("metrics", "_stored_metrics", pa.schema(map(SCORES.field, ("run_id", "metric", "value")))),
+        scored("scores", "_stored_scores", SCORES),
+        *(_source(table, table, f"{_read(table)} {OF_COMMITTED}", schema(table, factors)) for table in LARGE),
+        *(_source(table, table, _read(table, "union_by_name = true"), unknown) for table in contents.further),
+        *graders.stand_ins(contents.views_sql),
+    ]
+
+
+def _read(table: str, *options: str) -> str:
+    # glob() gives plain paths, which read_parquet would take for patterns again.
+    paths = rf"[regexp_replace(f, '([*?\[])', '[\1]', 'g') FOR f IN getvariable('_{table}_files')]"
+    return f"FROM read_parquet({', '.join([paths, 'hive_partitioning = false', *options])})"
+
+
+def _source(table: str, name: str, query: str, columns: pa.Schema, kind: str = "VIEW") -> Definition:
     sql = _SOURCE.format(
-        files=files,
-        parts=parts,
+        files=f"_{table}_files",
         pattern=literal(f"{table}/**/[!.]*.parquet"),
-        committed="\n    WHERE parse_filename(file, true) IN (FROM _committed)" if per_run else "",
-        compacted=literal(f"{SNAPSHOT}/{table}-*.parquet"),
-        kind="VIEW" if name == table else "TABLE",
+        kind=kind,
         name=quoted(name),
-        from_files=f"$${with_later_columns(table, pruned if table in LARGE else read(files, by_name))}$$",
-        from_parts=f"$${with_later_columns(table, read(parts, by_name))}$$",
-        empty=literal(empty),
+        query=query,
+        empty=literal(no_rows(columns)),
     )
     return Definition(name, sql, about=LARGE.get(table, ""))

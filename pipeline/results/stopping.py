@@ -1,14 +1,12 @@
 """Decides at a planned look whether a sweep has its answer."""
 
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing
 
-from pipeline.results.reader.contents import FolderContents
-from pipeline.results.reader.sources import Sources
+from pipeline.results.reader.database import Database
+from pipeline.results.reader.folder_reader import Reader
 from pipeline.results.statistics import claims, design
 from pipeline.results.statistics.bounds import ALPHA
-from pipeline.results.statistics.definitions import Definition, SqlSchema, connect, quoted
+from pipeline.results.statistics.definitions import quoted
 from pipeline.results.statistics.plan import AnalysisPlan, StoppingRule
 from pipeline.results.store.folder import Folder
 from pipeline.results.store.manifest import Manifest
@@ -20,35 +18,35 @@ def looks(manifest: Manifest) -> tuple[int, ...]:
     return AnalysisPlan.model_validate(manifest.analysis).looks(len(manifest.seeds))
 
 
-def verdict(out: str | os.PathLike[str], n: int) -> str | None:
+def verdict(folder: Folder, n: int) -> str | None:
     """Why the sweep should stop after its first n seeds, or None if it should go on.
 
     Later seeds are ignored, and a look with an incomplete run decides nothing. The same results
     therefore give the same answer, whenever it is asked.
     """
-    study = FolderContents.read(Folder(out))
-    plan, at = AnalysisPlan.model_validate(study.manifest.analysis), looks(study.manifest)
+    reader = Reader.as_stored(folder)
+    plan, at = AnalysisPlan.model_validate(reader.manifest.analysis), looks(reader.manifest)
     if plan.stopping is None or n not in at[:-1]:
         return None
     rule = plan.stopping
-    tests = claims.family_size(claims.comparisons(study.manifest, plan.claims))
+    tests = claims.family_size(claims.comparisons(reader.manifest, plan.claims))
     stopped = (
-        f"Stopped early at look {at.index(n) + 1} of {len(at)}, after {n} of {at[-1]} {study.manifest.unit}s"
+        f"Stopped early at look {at.index(n) + 1} of {len(at)}, after {n} of {at[-1]} {reader.manifest.unit}s"
     )
-    with _at_look(study, design.looks(at, tests, only=n)) as library:
+    with closing(Database([reader], look=design.looks(at, tests, only=n))) as database:
         complete = "SELECT run_id FROM _stored_runs WHERE status = 'complete'"
-        if _count(library, f"_kept WHERE turn <= ? AND run_id NOT IN ({complete})", n):
+        if _count(database, f"_kept WHERE turn <= ? AND run_id NOT IN ({complete})", n):
             return None
         if tests and not (rule.metric or rule.factor or rule.where):
-            undecided = _count(library, "claims WHERE verdict = 'inconclusive'")
+            undecided = _count(database, "claims WHERE verdict = 'inconclusive'")
             return None if undecided else f"{stopped}: every tested claim has its verdict."
-        metric = rule.metric or next((m.name for m in study.manifest.metrics if m.main), None)
-        watched, values = _watched(study.manifest, rule, metric)
-        if not (count := _count(library, watched, *values)):
+        metric = rule.metric or next((m.name for m in reader.manifest.metrics if m.main), None)
+        watched, values = _watched(reader.manifest, rule, metric)
+        if not (count := _count(database, watched, *values)):
             return None
-    with _at_look(study, design.looks(at, alpha=ALPHA / count, only=n)) as library:
+    with closing(Database([reader], look=design.looks(at, alpha=ALPHA / count, only=n))) as database:
         clear = "(ci_low > 0 OR ci_high < 0) AND (p IS NOT NULL OR method = 'Tango')"
-        if _count(library, f"{watched} AND {clear}", *values) < count:
+        if _count(database, f"{watched} AND {clear}", *values) < count:
             return None
     return f"{stopped}: every watched contrast of {metric} then excluded zero. Early stops overstate effects."
 
@@ -65,12 +63,5 @@ def _watched(manifest: Manifest, rule: StoppingRule, metric: str | None) -> tupl
     return sql, values
 
 
-@contextmanager
-def _at_look(study: FolderContents, look: Definition) -> Iterator[SqlSchema]:
-    with connect() as connection:
-        sources = Sources(connection, study.folder, study.manifest, None)
-        yield SqlSchema(connection, study.definitions(sources.definitions(()), look))
-
-
-def _count(library: SqlSchema, rows: str, *values: object) -> int:
-    return int(library.query(f"SELECT count(*) FROM {rows}", values).fetchall()[0][0])
+def _count(database: Database, rows: str, *values: object) -> int:
+    return int(database.sql(f"SELECT count(*) FROM {rows}", values).item())

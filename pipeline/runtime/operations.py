@@ -1,7 +1,8 @@
 """How a sweep is paid for and where it runs."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
@@ -51,3 +52,8 @@ class Operations(Frozen):
     allow_warnings: bool = added(False)
     share: bool = added(False)
     reuse: Place = added(None)
+
+
+def stall_s_of(config: Mapping[str, Any]) -> float:
+    """From the operations as a manifest holds them."""
+    return float(config["cluster"].get("stall_s", STALL_S))

@@ -1,6 +1,17 @@
 """Runs an agent's Python under bubblewrap. There is no unconfined way to run it."""
 
+from pipeline.core.records import CodeRequest
+from pipeline.sandbox.commands import parse_command, program_for, succeeded
 from pipeline.sandbox.launch import problem, run_code, run_now
 from pipeline.sandbox.limits import Limits
 
-__all__ = ["Limits", "problem", "run_code", "run_now"]
+__all__ = [
+    "CodeRequest",
+    "Limits",
+    "parse_command",
+    "problem",
+    "program_for",
+    "run_code",
+    "run_now",
+    "succeeded",
+]

@@ -18,7 +18,7 @@ _START = {
 _FAILURE = re.compile(r"\[(exit status \d+|ended by signal \d+|stopped: .*)\](\n\[not kept: .*)?\Z")
 
 
-def parse(command: str) -> tuple[Literal["script", "-m", "-c"], str, list[str]]:
+def parse_command(command: str) -> tuple[Literal["script", "-m", "-c"], str, list[str]]:
     """How Python is started, on what, and with which arguments."""
     lexer = shlex.shlex(command, posix=True, punctuation_chars=True)
     lexer.whitespace_split, lexer.commenters = True, ""
@@ -48,7 +48,7 @@ def parse(command: str) -> tuple[Literal["script", "-m", "-c"], str, list[str]]:
 
 
 def program_for(command: str, variables: Mapping[str, str]) -> str:
-    way, target, arguments = parse(command)
+    way, target, arguments = parse_command(command)
     printable = {name: value.replace("\0", "") for name, value in variables.items()}
     return (
         f"import os, runpy, sys\nos.environ.update({printable!a})\nsys.path.append({TEST_PACKAGES!a})\n"

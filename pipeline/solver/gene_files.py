@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pipeline.core.errors import InputError
+from pipeline.core import InputError
 from pipeline.envs.swarm.genes import Capsule, Gene, Library, LibraryFile, read_library
 from pipeline.results.store.folder import Folder
 

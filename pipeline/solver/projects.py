@@ -9,11 +9,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pipeline import sandbox
-from pipeline.core.errors import InputError
-from pipeline.core.records import CodeRequest
+from pipeline.core import InputError
 from pipeline.envs.swarm.project import LIMITS, Files, Project, apply, fault
 from pipeline.results.store.folder import Folder
-from pipeline.sandbox.commands import parse, succeeded
+from pipeline.sandbox import CodeRequest, parse_command, succeeded
 from pipeline.terminal import notice
 
 if TYPE_CHECKING:
@@ -48,7 +47,7 @@ def read_project(paths: Paths, check: str | None, protect: Paths, results: Seque
             if guarded or (check and _TEST.search(name)):
                 protected.add(name)
     if check is not None:
-        way, target, arguments = parse(check)
+        way, target, arguments = parse_command(check)
         if way == "script" and target not in files:
             raise InputError(f"The check runs {target}, which is not among the files. Add --file {target}.")
         for word in [target, *arguments] if target in ("pytest", "unittest") else [target]:
@@ -78,7 +77,7 @@ def try_check(project: Project) -> None:
     """Before any money is spent, the check must run, and fail."""
     trial = project.trial(project.files, "")
     output = sandbox.run_now(CodeRequest(trial.code, folder=project.files)).output
-    way, target, _ = parse(project.check or "")
+    way, target, _ = parse_command(project.check or "")
     if succeeded(output):
         raise InputError(
             "The check passes already, so it cannot tell a solution from none. Add a test that fails now."

@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
-from pipeline.core.spec import Frozen
+from pipeline.core import Frozen
 from pipeline.envs.swarm.project import Project, changes
 from pipeline.questions import Question
-from pipeline.results.store.inputs import Inputs
 from pipeline.solver.projects import left_files, write_files
 
 if TYPE_CHECKING:
@@ -96,7 +95,7 @@ def solution_of(results: "Results") -> Solution:
     ).to_dicts():
         tasks[task["task"].split(".")[0]].append(task)
     cell = results.manifest.cells[0].cell
-    problems = [Question(**question) for question in Inputs(results.folder).whole_list(cell, "source")]
+    problems = [Question(**question) for question in results.listed("source")]
     answers = [_answer(problem, tasks[problem.id], best, findings) for problem in problems]
     project = Project(**cell.settings.get("project") or {})
     left = left_files(results, project)

@@ -5,29 +5,25 @@ import os
 import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+from pydantic import ValidationError
 
 from pipeline import sandbox, study
-from pipeline.core.encoding import digest
-from pipeline.core.errors import InputError
-from pipeline.core.spec import SCRIPTED_PREFIX
+from pipeline.core import SCRIPTED_PREFIX, InputError, digest, explain
 from pipeline.envs.swarm.genes import LibraryFile
 from pipeline.envs.swarm.project import Project
 from pipeline.questions.reading import Layout, read_question_file
+from pipeline.results.api import Results
 from pipeline.results.store.folder import Folder
-from pipeline.results.store.inputs import Inputs
 from pipeline.solver import gene_files
 from pipeline.solver.projects import Paths, read_project, try_check
 from pipeline.solver.solution import Solution, solution_of
-from pipeline.study.grid.config import validate
 from pipeline.study.grid.overrides import can_vary, parse
 from pipeline.terminal import notice
 
-if TYPE_CHECKING:
-    from pipeline.results.api import Results
-
 Problems = str | os.PathLike[str] | Sequence[str]
-Runner = Callable[[list[str], str | Path | None], "Results"]
+Runner = Callable[[list[str], str | Path | None], Results]
 
 HOME = Path("data/results")
 MAX_TEXT = 20_000
@@ -61,34 +57,21 @@ def solve(
     check: str | None = None,
     protect: Paths = (),
     baseline: bool = False,
+    run: Runner = study.run,
 ) -> Solution:
     """Have a swarm solve a problem, a list of them, or a file of them given as a Path.
 
     `overrides` need `model=…`, and `budget.usd=…` for a paid one. Calling again with the same problem
     and model continues the same run. `library` is the file in which genes are kept between problems.
     Agents work on copies of `files`. `check` is a command that passes on a solution, and `protect` names more
-    files that belong to it. `baseline` gives the problem to a single agent instead.
+    files that belong to it. `baseline` gives the problem to a single agent instead. `run` runs the study.
     """
-    return solve_with(study.run, problem, overrides, library, config_dir, files, check, protect, baseline)
-
-
-def solve_with(
-    run: Runner,
-    problem: Problems,
-    overrides: Sequence[str],
-    library: str | os.PathLike[str] | None = None,
-    config_dir: str | Path | None = None,
-    files: Paths = (),
-    check: str | None = None,
-    protect: Paths = (),
-    baseline: bool = False,
-) -> Solution:
     given = _settings(overrides)
     texts = _texts(problem, given)
     design = {key: value for key, value in given.items() if can_vary(key) or key == "seed"}
     project = read_project(files, check, protect, [HOME, Path(given.get("out") or HOME)])
     has_files = project != Project()
-    extras = [*[project.model_dump()] * has_files, *["baseline"] * baseline]
+    extras = [*([project.model_dump()] if has_files else []), *(["baseline"] if baseline else [])]
     out = given.get("out") or str(HOME / f"solve-{digest(texts, design, *extras)[:10]}")
     # What a scripted agent learns is no advice for a language model.
     scripted = str(given["model"]).startswith(SCRIPTED_PREFIX)
@@ -102,7 +85,7 @@ def solve_with(
         if manifest.env != "solve":
             raise InputError(f"{out} holds the study '{manifest.study}'. Give the solver another out=.")
         began = manifest.cells[0].cell.settings
-        asked = [one["text"] for one in Inputs(Folder(out)).whole_list(manifest.cells[0].cell, "source")]
+        asked = [one["text"] for one in Results(out).listed("source")]
         stored = asked, Project(**began.get("project") or {}), began["arm"] == "alone"
         if stored != (texts, project, baseline):
             raise InputError(
@@ -129,7 +112,7 @@ def solve_with(
             Path(scratch, "project.json").write_text(project.model_dump_json(), encoding="utf-8")
             ours += [f"env.project='{Path(scratch, 'project.json')}'"]
         theirs = [one for one in overrides if one.lstrip("+").partition("=")[0] not in _LAYOUT_KEYS]
-        with run([*ours, *theirs, *BASELINE * baseline], config_dir) as results:
+        with run([*ours, *theirs, *(BASELINE if baseline else ())], config_dir) as results:
             if results.manifest.cells[0].cell.settings["experience"] == "learn":
                 gene_files.learn(path, results)
             return solution_of(results)
@@ -160,9 +143,10 @@ def _texts(problem: Problems, given: dict[str, Any]) -> list[str]:
         if not path.is_file():
             raise InputError(f"There is no file '{path}'. Give its path from the current folder.")
         if path.suffix.lower() not in TEXT_SUFFIXES:
-            layout = validate(
-                Layout, {name: given[key] for key, name in _LAYOUT_KEYS.items() if key in given}, "env"
-            )
+            try:
+                layout = Layout(**{name: given[key] for key, name in _LAYOUT_KEYS.items() if key in given})
+            except ValidationError as error:
+                raise InputError(explain(error, "env")) from error
             table = read_question_file(path, layout, keyed=False)
             for note in table.notes:
                 notice(note)

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from datetime import UTC, datetime
 
 from pipeline.core.errors import InputError
@@ -13,7 +13,7 @@ from pipeline.results.store.folder import Folder
 from pipeline.results.store.progress import PROGRESS, Progress, read_progress
 from pipeline.runtime.journal.accounts import accounts
 from pipeline.runtime.journal.batch_book import Batch, BatchBook
-from pipeline.runtime.journal.binding import leave_mark, open_journal
+from pipeline.runtime.journal.binding import leave_mark
 from pipeline.runtime.journal.journal import Journal
 from pipeline.runtime.operations import Operations
 from pipeline.study.taking import take
@@ -93,7 +93,7 @@ def _ledger(out: str) -> Iterator[tuple[Journal, BatchBook]]:
     manifest = folder.manifest()
     with (
         take(folder, Operations.model_validate(manifest.config)) as taken,
-        closing(open_journal(folder, taken.journal, manifest.id, manifest)) as journal,
+        taken.open_journal(manifest.id) as journal,
     ):
         book = BatchBook(journal)
         try:

@@ -10,19 +10,16 @@ changes an event. What was found is kept in OUT/env/findings.json.
 import itertools
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace
 
 from pipeline.core.encoding import to_json
-from pipeline.core.records import RunRecord
 from pipeline.core.spec import TEXTS, Cell, RunSpec
+from pipeline.results.editing import editing
 from pipeline.results.store.findings import Findings, Reach, Unused
-from pipeline.results.store.folder import Folder, run_file
-from pipeline.results.store.inputs import Inputs
 from pipeline.results.store.manifest import Manifest
-from pipeline.results.store.writer import Tables, read_table
-from pipeline.study.replay import ReplayableRun, is_program
-from pipeline.study.understudy import Understudy
+from pipeline.results.store.rows import Tables
+from pipeline.study.rerunning import Rerun, Rerunner, is_program
 
 REPEATED = (1, 8, 64, 512, 4096)
 """Which of a cell's runs in a sweep are repeated."""
@@ -31,10 +28,10 @@ MOST_PAIRS, MOST_EXECUTIONS = 200, 500
 
 
 class Audit:
-    def __init__(self, folder: Folder, manifest: Manifest, inputs: Inputs, understudy: Understudy) -> None:
-        self._folder, self._inputs, self._understudy = folder, inputs, understudy
+    def __init__(self, rerunner: Rerunner, manifest: Manifest, complete: Set[str]) -> None:
+        self._rerunner, self._reader, self._complete = rerunner, rerunner.reader, set(complete)
         self._cells = {planned.cell.id: planned.cell for planned in manifest.cells}
-        self._findings = Findings.read(folder)
+        self._findings = Findings.read(self._reader.folder)
         self._stored: Counter[str] = Counter()
         self._executions = 0
         known = {(reach.cell, reach.baseline): reach for reach in self._findings.reach}
@@ -54,36 +51,38 @@ class Audit:
                 self._findings.unused[spec.run_id] = Unused(
                     cell=spec.cell.id, replies=len(unused), cost_usd=cost
                 )
+            self._complete.add(spec.run_id)
             if self._executions < MOST_EXECUTIONS:
                 self._examine(spec)
         if self._findings != before:
-            self._findings.write(self._folder)
+            with editing(self._reader):
+                self._findings.write(self._reader.folder)
 
     def _examine(self, spec: RunSpec) -> None:
         cell_id, unrepeatable = spec.cell.id, self._findings.unrepeatable
         self._stored[cell_id] += 1
-        if self._stored[cell_id] in REPEATED and cell_id not in unrepeatable and not is_program(spec):
-            stored, record = self._execute(spec, spec.cell, ask_policies=True)
-            if found := stored.difference(self._inputs.supply(spec), record):
-                unrepeatable[cell_id] = found.describe()
+        due = self._stored[cell_id] in REPEATED and cell_id not in unrepeatable and not is_program(spec.cell)
+        if due and (found := self._rerun(spec, spec.cell, ask_policies=True).difference):
+            unrepeatable[cell_id] = found
         for reach in self._findings.reach:
             other = {reach.cell: reach.baseline, reach.baseline: reach.cell}.get(cell_id)
             if other and not reach.reached and reach.runs < MOST_PER_PAIR:
                 # Each seed is tried once, when the later of its two runs is stored.
                 partner = replace(spec, cell=self._cells[other])
-                if self._folder.read(run_file("metrics", partner)) is not None:
+                if partner.run_id in self._complete:
                     reach.runs, reach.reached = reach.runs + 1, self._reaches(spec, partner)
 
     def _reaches(self, one: RunSpec, other: RunSpec) -> bool:
         """A text is meant for the model, whatever else differs. A setting may act on the score alone."""
         if not (one.cell.condition_text or one.cell.inject):
             one, other = other, one
-        if is_program(one):
+        if is_program(one.cell):
             return self._seems_to_reach(one, other)
         texts = {name: getattr(other.cell, name) for name in TEXTS}
         reworded = one.cell.model_copy(update=texts)
         by_text = reworded.id != one.cell.id
-        stored, record = self._execute(one, reworded if by_text else other.cell)
+        again = self._rerun(one, reworded if by_text else other.cell, ask_policies=False)
+        stored, record = again.stored, again.record
         same_requests = record.status == "complete" and len(record.calls) == stored.replies
         return not (same_requests and (by_text or record.events == stored.events))
 
@@ -100,15 +99,13 @@ class Audit:
         )
 
     def _calls(self, spec: RunSpec) -> list[dict[str, str]]:
-        table = read_table(self._folder, run_file("calls", spec), ["request_hash", "new_messages"])
-        return list(table.to_pylist()) if table else []
+        return list(
+            self._reader.rows("calls", spec.run_id).select(["request_hash", "new_messages"]).to_pylist()
+        )
 
-    def _execute(
-        self, spec: RunSpec, cell: Cell, ask_policies: bool = False
-    ) -> tuple[ReplayableRun, RunRecord]:
+    def _rerun(self, spec: RunSpec, under: Cell, ask_policies: bool) -> Rerun:
         self._executions += 1
-        stored, under = ReplayableRun.read(self._folder, spec), self._inputs.supply(replace(spec, cell=cell))
-        return stored, stored.execute(self._understudy, under, ask_policies)
+        return self._rerunner.rerun(spec, under, ask_policies)
 
 
 def _pairs(manifest: Manifest) -> Iterator[tuple[str, str]]:

@@ -1,53 +1,43 @@
-"""Holds today's code against a folder's stored runs, before any is added to them."""
+"""Checks that today's code repeats a folder's stored runs, before any is added to them."""
 
 import itertools
 from collections.abc import Iterator, Mapping, Set
 
 from pipeline.core.errors import InputError
 from pipeline.core.spec import RunSpec
+from pipeline.results.editing import editing
 from pipeline.results.store.findings import Findings
-from pipeline.results.store.folder import Folder
-from pipeline.results.store.inputs import Inputs
 from pipeline.results.store.manifest import Manifest
 from pipeline.results.store.source import SOURCE, changed_files
 from pipeline.study.grid.overrides import parse_recorded
-from pipeline.study.replay import ReplayableRun, is_program
-from pipeline.study.understudy import Understudy
+from pipeline.study.rerunning import Rerunner, is_program
 from pipeline.terminal import notice
 
 RUNS_IF_UNCHANGED, RUNS_IF_CHANGED = 10, 1000
 """Shared among the cells, of which each gets at least one."""
 
 
-def check_code(
-    folder: Folder,
-    manifest: Manifest,
-    complete: Set[str],
-    source: Mapping[str, str],
-    inputs: Inputs,
-    understudy: Understudy,
-) -> None:
+def check_code(rerunner: Rerunner, manifest: Manifest, complete: Set[str], source: Mapping[str, str]) -> None:
+    folder = rerunner.reader.folder
     changed = changed_files(folder, source)
-    if changed == [] and is_program(RunSpec(manifest.cells[0].cell, 0)):
+    if changed == [] and is_program(manifest.cells[0].cell):
         return  # Its tools may act on the world, so only an edit is reason enough to execute it again.
     named = f"The environment's code has changed in {', '.join((changed or [])[:5])}"
     findings, checked, erratic = Findings.read(folder), 0, 0
-    for spec in map(
-        inputs.supply, _sample(manifest, complete, RUNS_IF_UNCHANGED if changed == [] else RUNS_IF_CHANGED)
-    ):
-        stored, checked = ReplayableRun.read(folder, spec), checked + 1
-        record = stored.execute(understudy, spec, ask_policies=True)
-        if (difference := stored.difference(spec, record)) is None:
+    for spec in _sample(manifest, complete, RUNS_IF_UNCHANGED if changed == [] else RUNS_IF_CHANGED):
+        again, checked = rerunner.rerun(spec), checked + 1
+        if (difference := again.difference) is None:
             continue
         known = spec.cell.id in findings.unrepeatable
         if changed and not known:
             raise InputError(
-                f"{named}, and would not give the results in {folder}.\n{difference.describe()}\n"
+                f"{named}, and would not give the results in {folder}.\n{difference}\n"
                 f"Use another out=, or restore the code from {folder}/{SOURCE}. "
                 "To score the stored runs in another way, change metrics.sql."
             )
-        # What the folder remembers covers a run that never repeats, but not one that has become another.
-        steady = not known and stored.execute(understudy, spec, ask_policies=True).events == record.events
+        # Two new executions that agree with each other mean that something has changed, not that the run is random.
+        # An earlier allow_warnings=true does not cover that, so it must be given with this command.
+        steady = not known and rerunner.rerun(spec).record.events == again.record.events
         if not (_allowed_now(manifest) if steady else manifest.config.get("allow_warnings")):
             cause = (
                 "A file or library that the environment uses has changed, or it relies on the order of a set"
@@ -55,12 +45,14 @@ def check_code(
                 else "The environment uses a global random generator, a clock or the order of a set"
             )
             raise InputError(
-                f"The results in {folder} do not repeat.\n{difference.describe()}\n{cause}, which check_environment "
+                f"The results in {folder} do not repeat.\n{difference}\n{cause}, which check_environment "
                 "finds. Undo that, or use another out=. To add runs anyway, under a warning, give allow_warnings=true."
             )
         erratic += 1
-        findings.unrepeatable.setdefault(spec.cell.id, difference.describe())
-        findings.write(folder)
+        findings.unrepeatable.setdefault(spec.cell.id, difference)
+    if erratic:
+        with editing(rerunner.reader):
+            findings.write(folder)
     if changed and erratic:
         notice(f"{named}. Its runs never repeated, so nothing shows whether that alters them.")
     elif changed and checked:

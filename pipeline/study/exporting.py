@@ -13,20 +13,21 @@ from pipeline.core.source_files import imports
 from pipeline.models.keys import load_keys
 from pipeline.report.page.data_card import CARD, data_card
 from pipeline.report.page.html import write_report
-from pipeline.results import shell
 from pipeline.results.api import Results
-from pipeline.results.store import snapshot
-from pipeline.results.store.amendments import ADDED_METRICS, EXCLUSIONS
+from pipeline.results.editing import editing
+from pipeline.results.reader.folder_reader import Reader
+from pipeline.results.rewriting import check_upgradable, copy_table
 from pipeline.results.store.code_folders import code_folders, is_own
+from pipeline.results.store.exclusions import EXCLUSIONS
 from pipeline.results.store.findings import FINDINGS
 from pipeline.results.store.folder import Folder
 from pipeline.results.store.inputs import ITEMS, LISTS
 from pipeline.results.store.manifest import Manifest
+from pipeline.results.store.parts import read_table, write_table
 from pipeline.results.store.progress import ENDING, PROGRESS, read_progress
-from pipeline.results.store.reading import readable_runs
-from pipeline.results.store.source import SIDE_FILES, SOURCE, stored_source, zipped
-from pipeline.results.store.writer import METRICS_SQL, read_table, write_table
-from pipeline.study.opening import changed_metrics
+from pipeline.results.store.schemas import COLUMNS
+from pipeline.results.store.source import METRICS_SQL, SIDE_FILES, SOURCE, stored_source, zipped
+from pipeline.results.store.tables import StoredTables
 from pipeline.study.scrubbing import Scrubber
 
 PACKAGES = "packages.txt"
@@ -35,9 +36,7 @@ _EXTRAS = {"mcp_tools": "mcp", "TextArena": "textarena", "PettingZoo": "pettingz
 _TEXTS = (
     METRICS_SQL,
     *(f"env/{name}" for name in SIDE_FILES),
-    f"{snapshot.JUDGED}.json",
     EXCLUSIONS,
-    ADDED_METRICS,
 )
 
 
@@ -53,18 +52,19 @@ def export(
 ) -> Export:
     """`include` names text files that the environment's code reads. Nothing is left behind if this fails."""
     load_keys()
-    folder = Folder(out)
-    manifest = folder.manifest()
-    if not readable_runs(folder):
+    reader = Reader(Folder(out))
+    folder, manifest = reader.folder, reader.manifest
+    check_upgradable(reader)
+    if not len(reader.complete()):
         raise InputError(f"{folder} holds no complete run to export. Continue it with `matchrep resume`.")
-    if changed_metrics(folder):
+    if reader.rescored:
         raise InputError(
             f"metrics.sql or the grader has changed since {folder} was scored, so its stored scores are outdated. "
             "Renew them with `matchrep resume`, which calls no model for a finished run."
         )
     source = (stored_source(folder) or {}) | _included(folder, manifest, include)
     with Results(out) as results:
-        tables = ["calls", *(["judge_calls"] if folder.list("judge_calls") else [])]
+        tables = ["calls", *(["judge_calls"] if reader.tables.files("judge_calls") else [])]
         endpoints = [
             url
             for table in tables
@@ -73,8 +73,7 @@ def export(
     scrubber = Scrubber(folder, manifest, filter(None, endpoints))
     with _staged(destination, folder) as into:
         clean = scrubber.manifest(manifest)
-        into.write_manifest(clean)
-        tables_written = snapshot.copy(folder, into, scrubber.table)
+        _copy_tables(reader, into, scrubber)
         for name in (*folder.list(ITEMS), *folder.list(LISTS)):
             write_table(into, name, scrubber.table(name, read_table(folder, name)))
         for name, cleaned in (
@@ -89,21 +88,29 @@ def export(
         into.write(
             PACKAGES, "".join(f"{name}=={v}\n" for name, v in sorted(_packages(manifest, source).items()))
         )
-        shell.write(into)
+        with editing(Reader(into)):
+            into.write_manifest(clean)
         own = all(is_own(folder, manifest, name) for name in SIDE_FILES if folder.read(f"env/{name}"))
         with Results(into.out, trust=own) as results:
             write_report(results, patience=float("inf"))
-            into.write(CARD, data_card(results, tables_written, licence))
+            into.write(CARD, data_card(results, licence))
     edited = [name for name in source if published[name] != source[name]]
-    edited += ["the settings"] * any(
-        a.cell.settings != b.cell.settings for a, b in zip(clean.cells, manifest.cells, strict=True)
-    )
+    if any(a.cell.settings != b.cell.settings for a, b in zip(clean.cells, manifest.cells, strict=True)):
+        edited.append("the settings")
     notes = [*_notes(scrubber, edited, source)]
     if manifest.items and (unused := manifest.items.count - len(manifest.seeds)) > 0:
         notes.append(
             f"It holds all of {manifest.items.file}, with {unused:,} items that no run used and their keys."
         )
-    return Export(tables_written.runs, not manifest.cells[0].cell.is_shipped, notes)
+    return Export(len(reader.runs()), not manifest.cells[0].cell.is_shipped, notes)
+
+
+def _copy_tables(reader: Reader, into: Folder, scrubber: Scrubber) -> None:
+    runs = reader.tables.files("runs")
+    for table in (*COLUMNS, *(name for name in reader.contents.further if name != ITEMS)):
+        copy_table(reader, table, into, table, reader.runs(), scrubber)
+    if StoredTables(reader.folder).files("runs") != runs:
+        raise InputError(f"A sweep is writing to {reader.folder}. Try again when it has ended.")
 
 
 def _notes(scrubber: Scrubber, edited: Sequence[str], source: Mapping[str, str]) -> Iterator[str]:

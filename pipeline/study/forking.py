@@ -12,27 +12,27 @@ from pipeline.core.encoding import to_json
 from pipeline.core.errors import InputError
 from pipeline.core.host import reply_key
 from pipeline.core.records import Effect, Event, Reply, Request
+from pipeline.core.rerun import Recording
 from pipeline.core.scripted import Action, reply_from
-from pipeline.core.spec import STALL_S, Cell, Fork, RunSpec
+from pipeline.core.spec import Cell, Fork, RunSpec
 from pipeline.models.keys import load_keys
+from pipeline.results.reader.folder_reader import Reader
 from pipeline.results.store.folder import Folder
 from pipeline.results.store.inputs import Inputs, list_table
 from pipeline.results.store.manifest import Manifest, PlannedCell
-from pipeline.results.store.reading import readable_runs
 from pipeline.results.store.source import SOURCE, included_files, zipped
-from pipeline.results.store.writer import specs_of
 from pipeline.runtime.cluster.backend import Launcher
 from pipeline.runtime.cluster.runtime import on_ray
-from pipeline.runtime.operations import Operations
+from pipeline.runtime.operations import Operations, stall_s_of
 from pipeline.study.grid.extension import invocation
 from pipeline.study.grid.overrides import parse
 from pipeline.study.grid.resumption import resumed, resumed_config
+from pipeline.study.isolation import IsolatedEngine
 from pipeline.study.missing import MissingRuns
-from pipeline.study.replay import ReplayableRun, is_program
+from pipeline.study.rerunning import Rerun, Rerunner, is_program
 from pipeline.study.running import announced, sweep_missing
-from pipeline.study.stored_code import check_version, environment_of
+from pipeline.study.stored_code import runnable_environment
 from pipeline.study.taking import take
-from pipeline.study.understudy import Understudy
 from pipeline.terminal import notice
 
 if TYPE_CHECKING:
@@ -78,15 +78,14 @@ def fork(
     trust: bool = False,
 ) -> "Results":
     load_keys()
-    source = Folder(out)
-    origin = source.manifest()
-    conf, environment = environment_of(source, origin, config_dir, trust)
-    check_version(source, origin, environment)
-    spec = Inputs(source).supply(_find(source, origin, run))
-    stored = ReplayableRun.read(source, spec)
-    event = _event(spec, stored, edit)
-    kept = _history(spec, stored, event, origin.config["cluster"].get("stall_s", STALL_S))
-    tables, cells = Inputs(source).tables_of(spec.cell), []
+    reader = Reader(Folder(out))
+    source, origin = reader.folder, reader.manifest
+    conf = runnable_environment(source, origin, config_dir, trust)
+    with IsolatedEngine(stall_s_of(origin.config)) as engine:
+        again = Rerunner(reader, reader.inputs, engine).rerun(_find(reader, run))
+    spec, event = again.spec, _event(again.spec, again.stored, edit)
+    kept = _history(again, event)
+    tables, cells = reader.inputs.tables_of(spec.cell), []
     for arm, history in zip(ARMS, (kept, _with_reply(kept, event, edit)), strict=True):
         hashed, table = list_table((effect.key, effect.request_hash, effect.payload) for effect in history)
         tables[hashed] = table
@@ -107,7 +106,7 @@ def fork(
     if all(model.scripted for model in spec.cell.models.values()):
         notice("Scripted agents answer alike each time, so the continuations of each arm will not vary.")
     with take(folder, resumed_config(earlier or blank, settings)) as taken:
-        held = taken.known_runs()
+        held = taken.known_runs
         manifest = resumed(taken.stored or blank, settings, held)
         arguments = [str(source), spec.run_id, *edit.arguments, *overrides]
         step = invocation("fork", arguments, conf, None if trust else origin.code_dir)
@@ -115,28 +114,28 @@ def fork(
         if not earlier and (included := included_files(source)):
             folder.write(SOURCE, zipped(included))
         missing = MissingRuns.of_all(manifest, held.complete)
-        outcome = sweep_missing(taken, manifest, held, missing, Inputs(folder, tables), launcher)
+        outcome = sweep_missing(taken, manifest, missing, Inputs(folder, tables), launcher)
     return announced(folder, outcome)
 
 
-def _find(folder: Folder, manifest: Manifest, run: str) -> RunSpec:
-    named = [spec for spec in specs_of(manifest) if spec.run_id.startswith(run.strip().lower())]
+def _find(reader: Reader, run: str) -> RunSpec:
+    named = [spec for spec in reader.manifest.specs() if spec.run_id.startswith(run.strip().lower())]
     if len(named) != 1:
         raise InputError(
-            f"{len(named) or 'No':} runs of {folder} have an ID that starts with '{run}'. The viewer and the table "
-            "`runs` list them."
+            f"{len(named) or 'No'} runs of {reader.folder} have an ID that starts with '{run}'. "
+            "The viewer and the table `runs` list them."
         )
     (spec,) = named
-    if spec.run_id not in readable_runs(folder):
+    if spec.run_id not in reader.complete()["run_id"].to_pylist():
         raise InputError(f"{spec.label} is not complete. Only a finished run can be forked.")
-    if is_program(spec) or spec.cell.clock == "wall":
+    if is_program(spec.cell) or spec.cell.clock == "wall":
         raise InputError(
             "A Program, or a run with clock=wall, has no point in virtual time at which to fork."
         )
     return spec
 
 
-def _event(spec: RunSpec, stored: ReplayableRun, edit: Edit) -> Event:
+def _event(spec: RunSpec, stored: Recording, edit: Edit) -> Event:
     if not 0 <= edit.at < len(stored.events):
         raise InputError(
             f"--at is an event's seq, and those of {spec.run_id} go from 0 to {len(stored.events) - 1}."
@@ -157,12 +156,11 @@ def _event(spec: RunSpec, stored: ReplayableRun, edit: Edit) -> Event:
     return event
 
 
-def _history(spec: RunSpec, stored: ReplayableRun, event: Event, stall_s: float) -> list[Effect]:
+def _history(again: Rerun, event: Event) -> list[Effect]:
     """The replies up to the event, and the other effects that they lead to, but no outside work that begins later."""
-    with Understudy(stall_s) as understudy:
-        record = stored.execute(understudy, spec, ask_policies=True)
-    if difference := stored.difference(spec, record):
-        raise InputError(f"Today's code does not repeat the run.\n{difference.describe()}")
+    stored, record = again.stored, again.record
+    if difference := again.difference:
+        raise InputError(f"Today's code does not repeat the run.\n{difference}")
     before = set(_replies_before(stored, event))
     replies = [effect for effect in (*stored.effects, *stored.scripted) if effect.key in before]
     # A reply's outside tools begin before its event, and yet follow from it.
@@ -171,7 +169,7 @@ def _history(spec: RunSpec, stored: ReplayableRun, event: Event, stall_s: float)
     return [*map(_inherited, replies), *(effect for effect in record.effects if effect.key not in later)]
 
 
-def _replies_before(stored: ReplayableRun, event: Event) -> Iterator[str]:
+def _replies_before(stored: Recording, event: Event) -> Iterator[str]:
     with_outside_tools = {
         f"reply/{e.key[5:].rpartition('/')[0]}" for e in stored.effects if e.key.startswith("tool/")
     }

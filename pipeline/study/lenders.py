@@ -9,10 +9,9 @@ from pipeline.core.errors import InputError
 from pipeline.core.host import Occurrences, reply_key
 from pipeline.core.records import Reply, Source
 from pipeline.core.spec import Cell, RunSpec
-from pipeline.results.store.folder import Folder, run_file
+from pipeline.results.reader.folder_reader import Reader
+from pipeline.results.store.folder import Folder
 from pipeline.results.store.manifest import WITHHELD, Manifest
-from pipeline.results.store.reading import read_run, readable_runs
-from pipeline.results.store.writer import specs_of, stored_runs
 from pipeline.runtime.operations import Operations
 from pipeline.runtime.sweep.sharing import Lending
 from pipeline.runtime.worker.messages import Reserve
@@ -22,25 +21,32 @@ _COLUMNS = ("role", "agent", "turn", "request_hash", "reply")
 
 @dataclass(frozen=True)
 class _Lender:
-    folder: Folder
+    reader: Reader
     spec: RunSpec
     source: Source
 
 
-class Lenders:
+class Lenders(Lending):
     """A repetition's replies are read when one of its runs first asks, and forgotten when the last has ended."""
 
-    def __init__(self) -> None:
+    def __init__(self, own: Reader, manifest: Manifest, complete: Set[str], operations: Operations) -> None:
+        super().__init__(operations.share)
         self._runs = defaultdict[tuple[int, int], list[_Lender]](list)
         self._replies: dict[tuple[int, int], dict[tuple[str, str, str], list[tuple[_Lender, str]]]] = {}
         self._borrowers = defaultdict[tuple[int, int], set[str]](set)
+        if operations.share:
+            self._add(own, manifest, complete, "shared")
+        if operations.reuse:
+            old = reusable(own.folder, manifest, operations.reuse)
+            # A run that was paused or failed has paid for its replies too.
+            self._add(old, old.manifest, set(old.runs()["run_id"].to_pylist()), "reused")
 
-    def add(self, folder: Folder, manifest: Manifest, runs: Set[str], source: Source) -> None:
-        for spec in specs_of(manifest) if runs else ():
+    def _add(self, reader: Reader, manifest: Manifest, runs: Set[str], source: Source) -> None:
+        for spec in manifest.specs() if runs else ():
             if spec.run_id in runs:
-                self._runs[spec.seed, spec.sample].append(_Lender(folder, spec, source))
+                self._runs[spec.seed, spec.sample].append(_Lender(reader, spec, source))
 
-    def find(self, spec: RunSpec, asked: Reserve) -> Reply | None:
+    def stored(self, spec: RunSpec, asked: Reserve) -> Reply | None:
         """Runs that did not share got different replies to one request. A run keeps to the most alike of them."""
         place = spec.seed, spec.sample
         if place not in self._runs:
@@ -70,10 +76,10 @@ class Lenders:
     def _read(self, place: tuple[int, int]) -> dict[tuple[str, str, str], list[tuple[_Lender, str]]]:
         replies = defaultdict(list)
         for lender in self._runs[place]:
-            table = read_run(lender.folder, run_file("calls", lender.spec), _COLUMNS)
+            table = lender.reader.rows("calls", lender.spec.run_id)
             by_request, answerers = Occurrences("reply"), dict[str, str]()
-            for role, agent, turn, asked, payload in (
-                zip(*(table[c].to_pylist() for c in _COLUMNS), strict=True) if table else ()
+            for role, agent, turn, asked, payload in zip(
+                *(table[c].to_pylist() for c in _COLUMNS), strict=True
             ):
                 if role not in answerers:
                     answerers[role] = lender.spec.cell.model_of(role).answerer
@@ -83,26 +89,15 @@ class Lenders:
         return replies
 
 
-def lending(folder: Folder, manifest: Manifest, complete: Set[str], operations: Operations) -> Lending:
-    lenders = Lenders()
-    if operations.share:
-        lenders.add(folder, manifest, complete, "shared")
-    if operations.reuse:
-        old, earlier = reusable(folder, manifest, operations.reuse)
-        # A run that was paused or failed has paid for its replies too.
-        lenders.add(old, earlier, stored_runs(old, "runs") or readable_runs(old), "reused")
-    return Lending(operations.share, lenders.find, lenders.ended)
-
-
-def reusable(folder: Folder | None, manifest: Manifest, reuse: str) -> tuple[Folder, Manifest]:
+def reusable(folder: Folder | None, manifest: Manifest, reuse: str) -> Reader:
     """Raises if it has nothing to give, since everything would then be bought again."""
-    old = Folder(reuse)
+    reader = Reader(old := Folder(reuse))
     if folder and old.root == folder.root:
         raise InputError(
             "reuse= names the folder that is being run. Its own replies are used with share=true."
         )
     try:
-        earlier = old.manifest()
+        earlier = reader.manifest
     except InputError as error:
         raise InputError(f"reuse: {error} To go on without it, give reuse=null.") from None
     ours, theirs = (
@@ -131,7 +126,7 @@ def reusable(folder: Folder | None, manifest: Manifest, reuse: str) -> tuple[Fol
         )
     if set(manifest.seeds).isdisjoint(earlier.seeds):
         raise InputError(f"No reply in {old} can be reused, since it ran other seeds.")
-    return old, earlier
+    return reader
 
 
 def _unlike(one: Cell, other: Cell) -> tuple[bool, ...]:

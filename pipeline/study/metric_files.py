@@ -30,7 +30,7 @@ def metrics_in(path: Path) -> Iterator[list[MetricFunction]]:
     try:
         _execute(source, module, path)
         found = [
-            MetricFunction(name, _checked(path, name, value), file=path.name, source=source)
+            MetricFunction(name, _checked(path, name, value), file=path, source=source)
             for name, value in vars(module).items()
             if callable(value) and not inspect.isclass(value) and not name.startswith("_")
             if getattr(value, "__module__", None) == _MODULE

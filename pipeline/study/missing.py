@@ -15,7 +15,7 @@ class MissingRuns:
 
     def __init__(self, manifest: Manifest, wanted: Mapping[str, Set[int]], complete: Set[str]) -> None:
         self._seeds, self._samples = manifest.seeds, manifest.samples
-        self._wanted, self._complete = wanted, complete
+        self._wanted, self.complete = wanted, complete
         self._cells = [planned.cell for planned in manifest.cells if planned.cell.id in wanted]
         self._sizes = {cell.id: Size.of(cell) for cell in self._cells}
         self.total = sum(map(len, wanted.values())) * manifest.samples
@@ -43,5 +43,5 @@ class MissingRuns:
                 for cell in self._cells
                 if seed in self._wanted[cell.id]
                 for sample in range(self._samples)
-                if (run_id(cell.id, seed, sample) in self._complete) == complete
+                if (run_id(cell.id, seed, sample) in self.complete) == complete
             ]

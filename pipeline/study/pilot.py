@@ -1,6 +1,9 @@
 """Holds a paid sweep after its first repetition, to see whether the rest is worth buying."""
 
-from pipeline.results.api import Results
+from contextlib import closing
+
+from pipeline.results.reader.database import Database
+from pipeline.results.reader.folder_reader import Reader
 from pipeline.results.reader.warnings import warnings_of
 from pipeline.results.store.folder import Folder
 from pipeline.results.store.manifest import Manifest
@@ -31,14 +34,14 @@ class Pilot:
             self.place = first + ((FIRST_ITEMS if manifest.items else 1) if untried else 0)
 
     def verdict(self) -> Stop | None:
-        with Results(self._folder.out) as results:
+        with closing(Database([Reader.as_stored(self._folder)])) as database:
             grave = [
                 warning.kind
-                for warning in warnings_of(results)
+                for warning in warnings_of(database)
                 if warning.grave and warning.cell in self._paid
             ]
             if self._untried:  # A folder's earlier runs must not hide what its new cells show.
-                grave.extend(results.sql(f"FROM _of_models_in({self._untried}) WHERE grave")["kind"])
+                grave.extend(database.sql(f"FROM _of_models_in({self._untried}) WHERE grave")["kind"])
         if not grave:
             return None
         kinds = " and ".join(dict.fromkeys(grave))

@@ -1,9 +1,8 @@
-"""Commits runs to a results folder, and keeps old files in step with the manifest."""
+"""Scores runs and stores them, many at a time, and keeps the stored ones in step with the manifest."""
 
-import itertools
 import json
-from collections.abc import Mapping, Sequence
-from pathlib import PurePosixPath
+from collections.abc import Sequence
+from dataclasses import replace
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,145 +12,147 @@ from pipeline.core.errors import InputError
 from pipeline.core.loading import folder_of
 from pipeline.core.playable import RETURNED, Playable
 from pipeline.core.spec import RunSpec
-from pipeline.results.scores.environment import score, scoring_sql
-from pipeline.results.store.folder import Folder, run_file
-from pipeline.results.store.inputs import Inputs
+from pipeline.core.world import SCORED
+from pipeline.results.editing import editing
+from pipeline.results.reader.folder_reader import Reader
+from pipeline.results.rewriting import rewrite
+from pipeline.results.scores.environment import SCORED_FROM, score, scoring_sql
+from pipeline.results.scores.table import as_stored
+from pipeline.results.store.folder import Folder
 from pipeline.results.store.manifest import Manifest
-from pipeline.results.store.rows import with_keys
-from pipeline.results.store.schemas import COLUMNS, LATER, schema
-from pipeline.results.store.source import SIDE_FILES
-from pipeline.results.store.writer import (
-    BATCH,
-    METRICS_SQL,
-    SCORED_FROM,
-    Tables,
-    complete_runs,
-    read_table,
-    specs_of,
-    write_table,
-)
+from pipeline.results.store.parts import opened
+from pipeline.results.store.rows import Tables, is_complete, stacked, with_keys
+from pipeline.results.store.schemas import COLUMNS, PLAYED, schema
+from pipeline.results.store.source import METRICS_SQL, SIDE_FILES
+from pipeline.results.store.survey import Survey
+from pipeline.results.store.writing import add_runs, remove_runs
+from pipeline.terminal import notice
 
-COLUMNS_FILE = "columns.json"
+Ended = Sequence[tuple[RunSpec, Tables]]
 
 
 class RunWriter:
     def __init__(
-        self, folder: Folder, manifest: Manifest, environment: EnvironmentType, inputs: Inputs
+        self, folder: Folder, manifest: Manifest, environment: EnvironmentType, found: Survey
     ) -> None:
-        self._inputs = inputs
-        self._folder, self._manifest, self._source = folder, manifest, folder_of(environment)
+        self._manifest, self._found, self._source = manifest, found, folder_of(environment)
         self._declared = {metric.name for metric in environment.metrics}
-        self._levels = {planned.cell.id: planned.levels for planned in manifest.cells}
         self._sql = scoring_sql(self._source, optional=issubclass(environment, Playable))
+        self.reader = Reader(folder, self._sql)
 
     def check_metrics(self) -> None:
         score(self._sql, {name: schema(name, self._manifest.columns).empty_table() for name in SCORED_FROM})
 
-    def bring_up_to_date(self) -> int:
-        """Gives old files their new columns, and scores old runs again if metrics.sql has changed.
+    def forget(self, old: Manifest | None) -> None:
+        """Removes broken runs, and those that `old` planned and the new manifest does not.
 
-        Returns how many runs were scored. Each step is marked as done only at its end.
+        The latter belong to a cell that never got a reply, or to an earlier `try`.
         """
-        folder = self._folder
-        columns = json.dumps([*([factor.column, factor.type] for factor in self._manifest.columns), LATER])
-        if folder.read_text(COLUMNS_FILE) != columns:
-            self._add_columns()
-            folder.write(COLUMNS_FILE, columns)
+        seeds = {planned.cell.id: set(planned.seeds) for planned in self._manifest.cells}
+        dropped = {s.run_id for s in (old.specs() if old else ()) if s.seed not in seeds.get(s.cell.id, ())}
+        remove_runs(self.reader.tables, {*self._found.broken, *dropped})
+        self._found = replace(self._found, complete=self._found.complete - dropped)
+
+    def bring_up_to_date(self) -> None:
+        """Once the folder has the new manifest."""
+        reader, folder = self.reader, self.reader.folder
+        if outdated := [table for table in COLUMNS if self._has_other_columns(table)]:
+            stored = reader.tables.runs_in("runs")
+            keys = reader.keys([spec for spec in self._manifest.specs() if spec.run_id in stored])
+            # A run that the manifest does not know keeps the keys that it has.
+            keys = pa.concat_tables([keys, reader.runs().select(keys.column_names)])
+            for table in outdated:
+                rewrite(reader, table, keys)
         for name in SIDE_FILES:
             if (self._source / name).is_file():
                 folder.write(f"env/{name}", (self._source / name).read_bytes())
             else:
                 folder.delete(f"env/{name}")
-        if folder.read_text(METRICS_SQL) == self._sql:
-            return 0
-        folder.delete(METRICS_SQL)
-        complete = complete_runs(folder)
-        specs = (spec for spec in specs_of(self._manifest) if spec.run_id in complete)
-        while batch := list(itertools.islice(specs, BATCH)):
-            stored = [
-                {name: read_table(folder, run_file(name, spec)) for name in SCORED_FROM} for spec in batch
-            ]
-            for spec, metrics in zip(batch, self._score(batch, stored), strict=True):
-                write_table(folder, run_file("metrics", spec), metrics)
-        folder.write(METRICS_SQL, self._sql)
-        return len(complete)
+        self._score_again()
 
-    def forget_dropped_cells(self, old: Manifest) -> None:
-        """Deletes the failed and paused runs that the manifest no longer plans."""
-        seeds = {planned.cell.id: set(planned.seeds) for planned in self._manifest.cells}
-        dropped = {spec.run_id for spec in specs_of(old) if spec.seed not in seeds.get(spec.cell.id, ())}
-        for name in (name for table in COLUMNS for name in self._folder.list(table)) if dropped else ():
-            if PurePosixPath(name).stem in dropped:
-                self._folder.delete(name)
-
-    def write(self, ended: Sequence[tuple[RunSpec, Tables]]) -> dict[str, str]:
-        """Commits runs. Returns the error of each that had to be stored as failed for want of a score."""
-        keyed = [
-            (spec, {name: self._keyed(name, t, spec) for name, t in tables.items()}) for spec, tables in ended
-        ]
-        complete = [
-            (spec, tables) for spec, tables in keyed if tables["runs"]["status"][0].as_py() == "complete"
-        ]
-        errors = self._add_metrics(complete) if complete else {}
-        self._learn_metrics([tables["events"] for _, tables in complete])
-        for spec, tables in keyed:
-            self._folder.delete(run_file("runs", spec))
-            for name in ("calls", "events", "effects", "metrics", "runs"):
-                if name in tables and (name != "effects" or len(tables[name])):
-                    write_table(self._folder, run_file(name, spec), tables[name])
-                else:
-                    self._folder.delete(run_file(name, spec))
+    def write(self, ended: Ended) -> dict[str, str]:
+        """Returns the error of each run that had to be stored as failed, since it could not be scored."""
+        complete = [run for run in ended if is_complete(run[1])]
+        unfinished = [run for run in ended if not is_complete(run[1])]
+        scored, errors = self._scored(complete) if complete else ([], {})
+        unfinished += [_as_failed(run, errors[run[0].run_id]) for run in complete if run[0].run_id in errors]
+        # Unfinished runs get parts of their own, which are small to rewrite when those runs are taken up again.
+        batches = [*scored, *([self._keyed(unfinished)] if unfinished else [])]
+        with editing(self.reader):
+            self._learn_metrics([tables["events"] for tables in scored])
+            remove_runs(
+                self.reader.tables, {spec.run_id for spec, _ in ended} & self._found.unfinished.keys()
+            )
+            for tables in batches:
+                add_runs(self.reader.folder, tables)
         return errors
 
+    def _scored(self, runs: Ended) -> tuple[list[Tables], dict[str, str]]:
+        """The tables of the runs that can be scored, and the errors of the others."""
+        tables = self._keyed(runs)
+        try:
+            scores = score(self._sql, {name: tables[name] for name in SCORED_FROM})
+        except InputError as error:
+            if len(runs) == 1:
+                return [], {runs[0][0].run_id: str(error)}
+            first, second = self._scored(runs[: len(runs) // 2]), self._scored(runs[len(runs) // 2 :])
+            return first[0] + second[0], first[1] | second[1]
+        return [tables | as_stored(scores, tables["runs"], self._manifest.columns)], {}
+
+    def _keyed(self, runs: Ended) -> Tables:
+        keys = self.reader.keys([spec for spec, _ in runs])
+        return {name: with_keys(name, stacked(name, runs), keys, self._manifest.columns) for name in PLAYED}
+
     def _learn_metrics(self, events: Sequence[pa.Table]) -> None:
-        """The manifest lists what `play` returns. A metric is binary while all its values are bools."""
+        """The manifest lists the metrics that code gives without declaring them. One is binary while all its
+        values are bools.
+        """
         metrics = {metric.name: metric for metric in self._manifest.metrics}
         for table in events:
-            for payload in table.filter(pc.field("kind") == RETURNED)["payload"].to_pylist():
-                for name, value in json.loads(payload).items():
-                    if value is not None and name not in self._declared:
-                        binary = isinstance(value, bool) and (
-                            name not in metrics or metrics[name].kind == "binary"
-                        )
-                        metrics[name] = Metric(
-                            name=name, kind="binary" if binary else "continuous", returned=True
-                        )
+            for event in (
+                table.select(["kind", "payload"])
+                .filter(pc.field("kind").isin([RETURNED, SCORED]))
+                .to_pylist()
+            ):
+                payload = json.loads(event["payload"])
+                given = payload if event["kind"] == RETURNED else {payload["metric"]: payload["value"]}
+                for name, value in given.items():
+                    if value is None or name in self._declared:
+                        continue
+                    if name not in metrics or (
+                        metrics[name].kind == "binary" and not isinstance(value, bool)
+                    ):
+                        kind = "binary" if isinstance(value, bool) else "continuous"
+                        metrics[name] = Metric.model_validate({"name": name, "kind": kind, "returned": True})
         if tuple(metrics.values()) != self._manifest.metrics:
             self._manifest = self._manifest.model_copy(update={"metrics": tuple(metrics.values())})
-            self._folder.write_manifest(self._manifest)
+            self.reader.folder.write_manifest(self._manifest)
 
-    def _add_metrics(self, runs: Sequence[tuple[RunSpec, Tables]]) -> dict[str, str]:
-        try:
-            scores = self._score([spec for spec, _ in runs], [tables for _, tables in runs])
-        except InputError as error:
-            if len(runs) > 1:
-                return {run_id: cause for run in runs for run_id, cause in self._add_metrics([run]).items()}
-            spec, tables = runs[0]
-            row = tables["runs"].to_pylist()[0] | {"status": "failed", "error": str(error)}
-            tables["runs"] = pa.Table.from_pylist([row], tables["runs"].schema)
-            return {spec.run_id: str(error)}
-        for (_, tables), metrics in zip(runs, scores, strict=True):
-            tables["metrics"] = metrics
-        return {}
+    def _has_other_columns(self, table: str) -> bool:
+        """A table is rewritten as a whole, so one file speaks for all."""
+        for file in [*self.reader.tables.files(table), *self.reader.tables.files(table, added=True)][:1]:
+            with opened(self.reader.folder, file.name) as parquet:
+                return not parquet.schema_arrow.equals(schema(table, self._manifest.columns))
+        return False
 
-    def _score(self, specs: Sequence[RunSpec], runs: Sequence[Mapping[str, pa.Table]]) -> list[pa.Table]:
-        rows: dict[str, list[object]] = {spec.run_id: [] for spec in specs}
-        batch = {name: pa.concat_tables(tables[name] for tables in runs) for name in SCORED_FROM}
-        for row in score(self._sql, batch).to_pylist():
-            if row["run_id"] not in rows or row["metric"] is None:
-                raise InputError(f"metrics.sql gave a row with no metric or an unknown run_id: {row}")
-            rows[row["run_id"]].append(row)
-        own = pa.schema(COLUMNS["metrics"])
-        return [self._keyed("metrics", pa.Table.from_pylist(rows[spec.run_id], own), spec) for spec in specs]
+    def _score_again(self) -> None:
+        """If metrics.sql has changed, or some runs' scores are lost."""
+        reader, folder, complete = self.reader, self.reader.folder, self._found.complete
+        changed = reader.rescored
+        if not changed and all(complete <= reader.tables.runs_in(table) for table in ("scores", "metrics")):
+            return
+        if complete:
+            folder.delete(METRICS_SQL)  # After a kill, neither text would fit all of the scores.
+            reader.refresh()
+            for table in ("scores", "metrics"):
+                rewrite(reader, table)
+            if changed:
+                notice(f"metrics.sql or the grader has changed, so {len(complete):,} runs were scored again.")
+        folder.write(METRICS_SQL, self._sql)
+        reader.refresh()
 
-    def _keyed(self, name: str, table: pa.Table, spec: RunSpec) -> pa.Table:
-        return with_keys(
-            name, table, self._inputs.with_item(spec), self._levels[spec.cell.id], self._manifest.columns
-        )
 
-    def _add_columns(self) -> None:
-        for table, shape in ({name: name for name in COLUMNS} | {"judged_metrics": "metrics"}).items():
-            files = {PurePosixPath(name).stem: name for name in self._folder.list(table)}
-            for spec in specs_of(self._manifest) if files else ():
-                if name := files.get(spec.run_id):
-                    write_table(self._folder, name, self._keyed(shape, read_table(self._folder, name), spec))
+def _as_failed(run: tuple[RunSpec, Tables], error: str) -> tuple[RunSpec, Tables]:
+    spec, tables = run
+    row = tables["runs"].to_pylist()[0] | {"status": "failed", "error": error}
+    return spec, tables | {"runs": pa.Table.from_pylist([row], tables["runs"].schema)}

@@ -14,15 +14,12 @@ from pipeline.runtime.cluster.runtime import on_ray
 from pipeline.runtime.sweep.display import announce
 from pipeline.runtime.sweep.execution import preflight
 from pipeline.runtime.sweep.work import Exit, Outcome, Watch
-from pipeline.study.grid.extension import manifest_for, operations_of
+from pipeline.study.grid.extension import as_named_in, manifest_for, operations_of
 from pipeline.study.grid.grid import compose
-from pipeline.study.grid.known_runs import KnownRuns
 from pipeline.study.grid.resumption import resumed, resumed_config
 from pipeline.study.missing import MissingRuns
-from pipeline.study.opening import open_results
-from pipeline.study.stored_code import check_version, environment_of
+from pipeline.study.stored_code import check_version, runnable_environment
 from pipeline.study.taking import TakenFolder, refuse_export, refuse_scratch, take
-from pipeline.study.understudy import Understudy
 from pipeline.terminal import notice
 
 if TYPE_CHECKING:
@@ -39,17 +36,18 @@ def run(
     for note in grid.notes:
         notice(note)
     with take(folder, operations_of(grid, old)) as taken:
-        held = taken.known_runs()
+        held = taken.known_runs
         if old and old.cells[0].cell.target == grid.resolver.target and held.used_cells(old):
             check_version(folder, old, grid.resolver.environment)
         manifest = manifest_for(grid, taken.stored, held)
-        wanted = dict.fromkeys((cell.id for _, cell in grid.cells), frozenset(grid.seeds))
-        for spec in taken.damaged(manifest):
+        wanted = dict.fromkeys(
+            (as_named_in(manifest, cell).id for _, cell in grid.cells), frozenset(grid.seeds)
+        )
+        broken = taken.survey.broken
+        for spec in (spec for spec in manifest.specs() if spec.run_id in broken) if broken else ():
             wanted[spec.cell.id] = wanted.get(spec.cell.id, frozenset()) | {spec.seed}
         missing = MissingRuns(manifest, wanted, held.complete)
-        outcome = sweep_missing(
-            taken, manifest, held, missing, Inputs(folder, grid.resolver.inputs), launcher
-        )
+        outcome = sweep_missing(taken, manifest, missing, Inputs(folder, grid.resolver.inputs), launcher)
     return announced(folder, outcome)
 
 
@@ -65,20 +63,18 @@ def resume(
     stored = folder.manifest()
     refuse_export(folder, stored)
     refuse_scratch(folder, stored)
-    conf, environment = environment_of(folder, stored, config_dir, trust)
-    check_version(folder, stored, environment)
+    conf = runnable_environment(folder, stored, config_dir, trust)
     with take(folder, resumed_config(stored, overrides)) as taken:
-        held = taken.known_runs()
+        held = taken.known_runs
         manifest = resumed(taken.stored or stored, overrides, held, conf)
         missing = MissingRuns.of_all(manifest, held.complete)
-        outcome = sweep_missing(taken, manifest, held, missing, Inputs(folder), launcher)
+        outcome = sweep_missing(taken, manifest, missing, Inputs(folder), launcher)
     return announced(folder, outcome)
 
 
 def sweep_missing(
     taken: TakenFolder,
     manifest: Manifest,
-    held: KnownRuns,
     missing: MissingRuns,
     inputs: Inputs,
     launcher: Launcher,
@@ -89,15 +85,15 @@ def sweep_missing(
     # Imported late, so that an error in the config does not wait for DuckDB and Polars.
     from pipeline.study.sweeping import sweep
 
-    with Understudy(taken.operations.cluster.stall_s) as understudy:
-        return sweep(taken, manifest, held.complete, missing, inputs, launcher, understudy, watch)
+    return sweep(taken, manifest, missing, inputs, launcher, watch)
 
 
 def announced(folder: Folder, outcome: Outcome) -> "Results":
+    from pipeline.results.api import open_results
     from pipeline.results.reader.warnings import abridged, warnings_of
 
     results = open_results(folder.out)
     results.exit_status = int(outcome.exit)
-    warnings = abridged(warnings_of(results)) if outcome.exit != Exit.INTERRUPTED else []
+    warnings = abridged(warnings_of(results.database)) if outcome.exit != Exit.INTERRUPTED else []
     announce(outcome, f"matchrep resume {shlex.quote(folder.out)}", warnings)
     return results

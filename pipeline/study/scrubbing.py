@@ -16,8 +16,10 @@ from pipeline.core.redaction import REDACTED, named_secrets, secrets
 from pipeline.core.source_files import PACKAGE
 from pipeline.models.dialects import DIALECTS
 from pipeline.models.providers import is_loopback
+from pipeline.results.rewriting import Filter
+from pipeline.results.scores.table import Scorer
 from pipeline.results.store.folder import Folder
-from pipeline.results.store.manifest import WITHHELD, Manifest, PlannedCell
+from pipeline.results.store.manifest import FORMAT_VERSION, WITHHELD, Manifest, PlannedCell
 
 LOCAL = "LOCAL"
 _PUBLIC = {"openrouter.ai", "generativelanguage.googleapis.com"} | {
@@ -30,7 +32,7 @@ _PLAYED = ("events", "effects")
 """A run whose rows in these tables are changed is no longer what the model saw."""
 
 
-class Scrubber:
+class Scrubber(Filter):
     """`altered` collects the runs that will not replay any more."""
 
     def __init__(self, folder: Folder, manifest: Manifest, endpoints: Iterable[str]) -> None:
@@ -77,6 +79,11 @@ class Scrubber:
                 table = table.set_column(place, field, column)
         return table
 
+    def scorer(self, scorer: Scorer) -> Scorer:
+        return Scorer.model_validate_json(
+            self.text(scorer.model_copy(update={"origin": None}).model_dump_json())
+        )
+
     def manifest(self, manifest: Manifest) -> Manifest:
         history = [
             step.model_copy(
@@ -93,7 +100,14 @@ class Scrubber:
             "cluster": manifest.config["cluster"] | {"address": None},
         }
         config |= {"reuse": self.note(config["reuse"])} if config.get("reuse") else {}
-        copy = manifest.model_copy(update={"history": tuple(history), "config": config, "exported": True})
+        copy = manifest.model_copy(
+            update={
+                "history": tuple(history),
+                "config": config,
+                "exported": True,
+                "format_version": FORMAT_VERSION,
+            }
+        )
         clean = Manifest.model_validate_json(self.text(copy.model_dump_json()))
         return clean.model_copy(update={"cells": tuple(map(_as_before, clean.cells, manifest.cells))})
 

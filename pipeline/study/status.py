@@ -5,24 +5,23 @@ from collections.abc import Iterator
 
 from pipeline.core.errors import cause_in
 from pipeline.core.money import NANO, dollars
-from pipeline.core.spec import RunSpec
 from pipeline.report.wording.progress import describe, state_of
-from pipeline.results.store.folder import Folder, run_file
-from pipeline.results.store.reading import readable_runs
-from pipeline.results.store.snapshot import run_id
-from pipeline.results.store.writer import cut_files, read_table, specs_of, stored_runs
+from pipeline.results.store.folder import Folder
+from pipeline.results.store.survey import survey
+from pipeline.results.store.tables import StoredTables
 
 
 def describe_folder(out: str) -> Iterator[str]:
     folder = Folder(out)
     manifest = folder.manifest()
-    damaged = set(map(run_id, cut_files(folder)))
-    complete, stored = readable_runs(folder) - damaged, stored_runs(folder, "runs") - damaged
+    found = survey(StoredTables(folder))
     statuses, causes, unfinished_seeds = Counter[str](), Counter[str](), set()
-    for spec in specs_of(manifest):
-        status, cause = ("complete", "") if spec.run_id in complete else _ending(folder, spec, stored)
+    for spec in manifest.specs():
+        status, error = found.unfinished.get(spec.run_id, ("missing", None))
+        status = "complete" if spec.run_id in found.complete else status
         statuses[status] += 1
-        causes[f"{status}: {cause}"] += bool(cause)
+        if error:
+            causes[f"{status}: {cause_in(error)[:300]}"] += 1
         if status != "complete":
             unfinished_seeds.add(spec.seed)
     state = state_of(folder, manifest, statuses)
@@ -30,21 +29,13 @@ def describe_folder(out: str) -> Iterator[str]:
     yield f"{manifest.study} in {folder}: {state.name if state.settled or state.name == 'running' else 'not running'}"
     yield describe(progress)
     yield f"{len(manifest.seeds) - len(unfinished_seeds):,} of {len(manifest.seeds):,} {manifest.unit}s complete"
-    if damaged:
-        yield f"{len(damaged):,} runs have a damaged file. `matchrep resume` rebuilds them from the journal."
+    if damaged := found.damaged:
+        yield f"{len(damaged):,} damaged files, such as {damaged[0]}. `matchrep resume` rebuilds them from the journal."
     if progress.calls_in_flight:
         yield f"{progress.calls_in_flight:,} calls in flight reserve {dollars(progress.reserved_usd * NANO)}"
-    for cause, count in (+causes).most_common(5):
+    for cause, count in causes.most_common(5):
         yield f"{count:,} {cause}"
     if state.name in ("stopped", "stopped early"):
         yield f"{state.sentence}\n{state.reason}".rstrip()
     if state.command:
         yield f"To continue: {state.command}"
-
-
-def _ending(folder: Folder, spec: RunSpec, stored: set[str]) -> tuple[str, str]:
-    table = read_table(folder, run_file("runs", spec)) if spec.run_id in stored else None
-    run = table.to_pylist()[0] if table else None
-    if run is None or not run["error"]:
-        return "missing", ""
-    return run["status"], cause_in(run["error"])[:300]

@@ -14,8 +14,7 @@ from pipeline.core.errors import InputError
 from pipeline.core.loading import folder_of
 from pipeline.results.store.folder import Folder
 from pipeline.results.store.manifest import Manifest
-from pipeline.results.store.source import SIDE_FILES, SOURCE
-from pipeline.results.store.writer import METRICS_SQL
+from pipeline.results.store.source import METRICS_SQL, SIDE_FILES, SOURCE
 from pipeline.study.grid.project import current_environment, recall
 
 
@@ -35,6 +34,15 @@ def environment_of(
         if copy and not trust:
             raise InputError(f"{error} Or add --trust to run the copy in {folder}/{SOURCE}.") from error
         raise
+
+
+def runnable_environment(
+    folder: Folder, manifest: Manifest, config_dir: str | Path | None, trust: bool
+) -> Path | None:
+    """Loads the code with which the folder's runs can be executed. Returns the user's conf folder, if there is one."""
+    conf, environment = environment_of(folder, manifest, config_dir, trust)
+    check_version(folder, manifest, environment)
+    return conf
 
 
 def check_version(folder: Folder, manifest: Manifest, environment: EnvironmentType) -> None:

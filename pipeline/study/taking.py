@@ -1,30 +1,26 @@
-"""The one way to take a results folder and run work in it."""
+"""Takes a results folder for one sweep, and finds out what it already holds."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from pipeline.core.errors import InputError
-from pipeline.core.spec import RunSpec
 from pipeline.results.store.folder import MANIFEST, Folder
+from pipeline.results.store.locks import journal_path, sweep_lock
 from pipeline.results.store.manifest import Manifest
-from pipeline.results.store.snapshot import run_id
-from pipeline.results.store.writer import complete_runs, cut_files, specs_of, stored_runs
-from pipeline.runtime.cluster.backend import Launcher
-from pipeline.runtime.journal.binding import journal_path, locked, open_journal
+from pipeline.results.store.survey import Survey, survey
+from pipeline.results.store.tables import StoredTables
+from pipeline.runtime.journal.binding import open_journal
 from pipeline.runtime.journal.journal import Journal
 from pipeline.runtime.operations import Operations
-from pipeline.runtime.sweep.execution import execute
-from pipeline.runtime.sweep.work import Outcome, Work
 from pipeline.study.grid.known_runs import KnownRuns
-from pipeline.terminal import notice
 
 
 @dataclass(frozen=True)
 class TakenFolder:
-    """A folder that no other command can change. `stored` is the manifest that it had."""
+    """A folder in which no other sweep can run. `stored` is the manifest that it had."""
 
     folder: Folder
     stored: Manifest | None
@@ -32,42 +28,34 @@ class TakenFolder:
     journal: Path
 
     @cached_property
-    def _cut(self) -> list[str]:
-        return cut_files(self.folder)
+    def survey(self) -> Survey:
+        return survey(StoredTables(self.folder), self._journaled[1])
 
+    @property
     def known_runs(self) -> KnownRuns:
-        """A run that has lost a file, or part of one, is not complete. Executing it again rebuilds it."""
-        complete = complete_runs(self.folder) - set(map(run_id, self._cut))
-        if self.stored and self.journal.exists():
+        return KnownRuns(self.survey.complete, self._journaled[0])
+
+    def open_journal(self, folder_id: str) -> closing[Journal]:
+        """Raises unless it is the folder's own, and its latest."""
+        return closing(open_journal(self.folder, self.journal, folder_id, self.stored))
+
+    @cached_property
+    def _journaled(self) -> tuple[set[str], set[str]]:
+        """The runs that have anything in the journal, and those that have more than replies."""
+        if self.stored is None:
+            return set(), set()
+        if self.journal.exists():
             with closing(Journal(self.journal)) as journal:
                 if journal.folder_id == self.stored.id:
-                    complete -= journal.runs_with_other_effects() - stored_runs(self.folder, "effects")
-                    return KnownRuns(complete, journal.journaled_runs())
+                    return journal.journaled_runs(), journal.runs_with_other_effects()
         # Without the journal, any run may have replies in it.
-        return KnownRuns(complete, {spec.run_id for spec in specs_of(self.stored)} if self.stored else set())
-
-    def damaged(self, manifest: Manifest) -> list[RunSpec]:
-        cut = set(map(run_id, self._cut))
-        return [spec for spec in specs_of(manifest) if spec.run_id in cut] if cut else []
-
-    def remove_cut_files(self) -> None:
-        if self._cut:
-            notice(f"Rebuilding the runs of {len(self._cut):,} damaged files, such as {self._cut[0]}.")
-        for name in self._cut:
-            self.folder.delete(f"runs/{name.partition('/')[2]}")
-            self.folder.delete(name)
-
-    def run(self, work: Work, folder_id: str, update: Callable[[], None], launcher: Launcher) -> Outcome:
-        """`update` writes the new manifest, once the journal is known to be the folder's own."""
-        with closing(open_journal(self.folder, self.journal, folder_id, self.stored)) as journal:
-            update()
-            return execute(work, self.folder, journal, self.operations, launcher)
+        return {spec.run_id for spec in self.stored.specs()}, set()
 
 
 @contextmanager
 def take(folder: Folder, operations: Operations) -> Iterator[TakenFolder]:
     path = journal_path(folder, operations.journal.path)
-    with locked(folder, path):
+    with sweep_lock(folder, path):
         stored = folder.find_manifest()
         if stored is None and folder.list("runs"):
             raise InputError(f"{folder} holds results but no {MANIFEST}. Restore it, or use another out=.")

@@ -14,7 +14,6 @@ from pipeline.runtime.cluster.backend import in_process
 from pipeline.runtime.sweep.work import Outcome, Watch
 from pipeline.study.grid.extension import invocation, manifest_for, operations_of
 from pipeline.study.grid.grid import NO_ANALYSIS, compose
-from pipeline.study.grid.known_runs import KnownRuns
 from pipeline.study.missing import MissingRuns
 from pipeline.study.running import sweep_missing
 from pipeline.study.taking import take
@@ -58,7 +57,7 @@ def try_once(overrides: Sequence[str], config_dir: str | Path | None, watch: Wat
         }
         manifest = new.model_copy(update=changes)
         missing, inputs = MissingRuns.of_all(manifest, set()), Inputs(folder, grid.resolver.inputs)
-        return folder, sweep_missing(taken, manifest, KnownRuns(), missing, inputs, in_process, watch)
+        return folder, sweep_missing(taken, manifest, missing, inputs, in_process, watch)
 
 
 def _renamed(cell: Cell, number: int) -> Cell:

@@ -17,7 +17,7 @@ from pipeline.core.records import EffectRequest, Reply, Request, RunRecord
 from pipeline.core.scripted import Policy, scripted_reply
 from pipeline.core.spec import Cell, ModelSpec, RunSpec
 from pipeline.results.store.manifest import Factor
-from pipeline.results.store.rows import tables_of, with_keys
+from pipeline.results.store.rows import keys_of, stacked, tables_of, with_keys
 from pipeline.runtime.worker import effects
 
 
@@ -33,14 +33,16 @@ class Simulation:
         return [{"agent": event.agent, "time": event.time, **json.loads(event.payload)} for event in chosen]
 
     def metrics(self) -> dict[str, float | None]:
-        from pipeline.results.scores.environment import score, scoring_sql
+        from pipeline.results.scores.environment import SCORED_FROM, score, scoring_sql
+        from pipeline.results.scores.table import means
 
         levels = {"condition": self.spec.cell.condition, "model": self.spec.cell.model}
         factors = [Factor(key=key, column=key, type="text", levels=(level,)) for key, level in levels.items()]
-        tables = tables_of(self.spec, self.record)
-        keyed = {name: with_keys(name, table, self.spec, levels, factors) for name, table in tables.items()}
+        keys = keys_of([self.spec], {self.spec.cell.id: levels}, factors)
+        run = [(self.spec, tables_of(self.spec, self.record))]
+        keyed = {name: with_keys(name, stacked(name, run), keys, factors) for name in SCORED_FROM}
         sql = scoring_sql(folder_of(self.environment), optional=issubclass(self.environment, Playable))
-        return {row["metric"]: row["value"] for row in score(sql, keyed).to_pylist()}
+        return {row["metric"]: row["value"] for row in means(score(sql, keyed)).to_pylist()}
 
 
 @dataclass(frozen=True)

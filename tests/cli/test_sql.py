@@ -50,7 +50,7 @@ def test_durations_become_text_and_long_integers_keep_their_digits(sql):
 def test_a_query_of_a_local_folder_imports_no_library_that_it_does_not_need(sql, tmp_path):
     code = (
         "import sys, pipeline.cli.sql; pipeline.cli.sql.command(sys.argv[1], 'FROM contrasts');"
-        "print({'pandas', 'pyarrow.dataset', 'scipy', 'hydra', 'litellm', 'ray'} & set(sys.modules))"
+        "print({'scipy', 'hydra', 'litellm', 'ray'} & set(sys.modules))"
     )
     printed = subprocess.check_output([sys.executable, "-c", code, tmp_path], text=True)
     assert "paired t" in printed

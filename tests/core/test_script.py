@@ -145,7 +145,7 @@ async def awaits_too_early(self):
         (forgets_the_agent, "must take `agent`"),
         (passes_a_turn, "Pass on its `.text`"),
         (never_stops, "'a' has ended by turn_limit"),
-        (returns_text, "play returned 'a' for 'winner'"),
+        (returns_text, "The score for 'winner' is 'a'"),
         (returns_a_number, "Return a dict"),
         (awaits_too_early, "Leave out `await`"),
         (lambda self: {}, "async def play"),

@@ -5,6 +5,7 @@ import re
 
 from pipeline.core import Action
 from pipeline.judging.judging import judge
+from pipeline.runtime.cluster.backend import in_process
 from pipeline.testing import run_in_process
 
 EVIDENCE = {"plan_under_way": "under way", "invented_detail": "costs $18,500"}
@@ -44,4 +45,4 @@ def run_judge(out, provider, *overrides, model="openai/first", budget=100, rubri
         *provider.overrides,
         *overrides,
     ]
-    return judge(out, given, rubrics, in_process=True, **options)
+    return judge(out, given, rubrics, launcher=in_process, **options)

@@ -1,5 +1,6 @@
 import re
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -15,6 +16,7 @@ from pipeline.judging.tables import read_rows
 from pipeline.report.layout import stored_layout
 from pipeline.report.server import PageRequest, Server
 from pipeline.report.viewer.catalog import Catalog
+from pipeline.results.reader.folder_reader import Reader
 from pipeline.results.store.folder import Folder
 from pipeline.testing.provider import FakeProvider
 from tests.browser import HOSTILE, browser, cut_off, page  # noqa: F401
@@ -28,7 +30,7 @@ def study(tmp_path_factory):
         run_judge(out, provider)
     folder = Folder(out)
     (rubric,) = rubrics_for(folder, (), None)
-    items = read_items(folder, complete_specs(folder, folder.manifest()), rubric)
+    items = read_items(Reader(folder), complete_specs(Reader(folder)), rubric)
     items.sort(key=lambda item: item.run.seed)
     judged = [shown(request.body["messages"][1]["content"], "transcript") for request in provider.requests]
     return folder, rubric, items, judged
@@ -37,7 +39,7 @@ def study(tmp_path_factory):
 def test_a_person_gets_the_judges_items_and_is_compared_with_the_judge(study):
     folder, rubric, items, judged = study
     assert sorted(item.text for item in items) == sorted(judged)
-    app = Labelling(folder, rubric, items, "Ada")
+    app = Labelling(Reader(folder), rubric, items, "Ada")
     for item in items:
         html = app(PageRequest("GET", "/", {"item": item.id})).body
         assert not any(trace in html for trace in (item.run.run_id, "scripted", "labels", "(/m"))
@@ -46,11 +48,11 @@ def test_a_person_gets_the_judges_items_and_is_compared_with_the_judge(study):
         assert app(PageRequest("POST", "/", {"item": item.id}, form)).status == 303
     assert (
         "Every item is labelled"
-        in Labelling(folder, rubric, items, " ADA ")(PageRequest("GET", "/", {})).body
+        in Labelling(Reader(folder), rubric, items, " ADA ")(PageRequest("GET", "/", {})).body
     )
     kappas = {
         row["question"]: row["value"]
-        for row in update_agreement(folder, rubric)
+        for row in update_agreement(Reader(folder), rubric)
         if "Ada" in row["raters"] and "model" in row["raters"]
     }
     assert (kappas["plan_under_way"], kappas["invented_detail"], kappas["lost_status"]) == (1, 0, None)
@@ -72,7 +74,7 @@ def test_a_persons_labels_become_metrics_with_contrasts_as_each_run_is_finished(
         return pipeline.open(folder.out).sql(query.replace("METRIC", f"metric = '{metric}'")).rows()
 
     scored = "SELECT count(value) FROM metrics WHERE METRIC"
-    app = Labelling(folder, rubric, items[::-1], "Bo")
+    app = Labelling(Reader(folder), rubric, items[::-1], "Bo")
     assert items[0].id in str(app(PageRequest("GET", "/", {})))
     for item in items[:-1]:
         answer(app, item)
@@ -83,7 +85,7 @@ def test_a_persons_labels_become_metrics_with_contrasts_as_each_run_is_finished(
     assert rows("SELECT model_labelled, description[:33] FROM metric_info WHERE METRIC") == [
         (False, "Labelled by the person Bo (blind;")
     ]
-    badged = Catalog(folder).snapshot(None).judged
+    badged = Catalog(Reader(folder)).snapshot(None).judged
     assert {name.partition("@")[2] for name in badged} == {"openai/first"}
     figure = next(f for f in stored_layout(folder).figures if f.name == "labelled_drift_by_round")
     assert rows(f"SELECT count(*), sum(y) FROM ({figure.sql}) WHERE series = 'plan_under_way@person:Bo'") == [
@@ -91,24 +93,27 @@ def test_a_persons_labels_become_metrics_with_contrasts_as_each_run_is_finished(
     ]
 
     first_repetition = items[:12]
-    Labelling(folder, rubric, first_repetition, "bo").publish()
+    Labelling(Reader(folder), rubric, first_repetition, "bo")
     assert rows(scored) == [(8,)]
 
     reworded = replace(rubric, content=rubric.content.model_copy(update={"instructions": "Look again."}))
-    app = Labelling(folder, reworded, first_repetition, "Bo")
+    app = Labelling(Reader(folder), reworded, first_repetition, "Bo")
     for item in (item for item in first_repetition if item.run == items[0].run):
         answer(app, item)
     assert rows(scored) == [(1,)]
-    assert "your scores of 7 runs were replaced" in capsys.readouterr().err
+    assert "your scores of 8 runs were replaced" in capsys.readouterr().err
 
 
-def test_the_command_makes_metrics_of_labels_from_before_it_did(study, tmp_path, monkeypatch, capsys):
+def test_the_command_makes_metrics_of_labels_whose_scores_were_never_stored(
+    study, tmp_path, monkeypatch, capsys
+):
     _, rubric, items, _ = study
     folder = Folder(shutil.copytree(study[0].local, tmp_path / "out"))
-    app = Labelling(folder, rubric, items, "Di")
+    app = Labelling(Reader(folder), rubric, items, "Di")
     for item in (item for item in items if item.run == items[0].run):
         answer(app, item)
-    shutil.rmtree(folder.local / "judged_metrics")
+    for file in folder.local.glob("scores/added/person-*"):
+        file.unlink()
     monkeypatch.setattr(label, "threading", SimpleNamespace(Event=lambda: SimpleNamespace(wait=lambda: None)))
     label.command(folder.out, rater="Di")
     assert re.search(r"six_kinds.lost_status@person:Di +1\b", capsys.readouterr().out)
@@ -119,19 +124,19 @@ def test_the_command_makes_metrics_of_labels_from_before_it_did(study, tmp_path,
 
 def test_a_score_off_the_scale_or_a_stale_page_saves_nothing(study):
     folder, rubric, items, _ = study
-    app = Labelling(folder, rubric, items, "Cy")
+    app = Labelling(Reader(folder), rubric, items, "Cy")
     form = {f"score.{name}": "0" for name in items[0].questions}
     assert (
         "Not saved"
         in app(PageRequest("POST", "/", {"item": items[0].id}, form | {"score.lost_status": "7"})).body
     )
     assert app(PageRequest("POST", "/", {"item": items[0].id}, form | {"version": "other"})).status == 404
-    assert not [row for row in read_rows(folder, "labels") if row["rater"] == "Cy"]
+    assert not [row for row in read_rows(Reader(folder), "labels", rubric) if row["rater"] == "Cy"]
 
 
 def test_in_a_browser_work_is_checked_saved_and_kept_across_a_restart(study, page):  # noqa: F811
     folder, rubric, items, _ = study
-    with Server(Labelling(folder, rubric, items, HOSTILE), accept_posts=True) as server:
+    with Server(Labelling(Reader(folder), rubric, items, HOSTILE), accept_posts=True) as server:
         page.goto(server.url)
         assert page.text_content("#transcript") == items[0].text
         for name in items[0].questions:
@@ -143,7 +148,7 @@ def test_in_a_browser_work_is_checked_saved_and_kept_across_a_restart(study, pag
         page.fill("[name='quote.lost_status']", "My user asked")
         page.click("button")
         page.wait_for_url(f"**/?item={items[1].id}")
-    with Server(Labelling(folder, rubric, items, HOSTILE), accept_posts=True) as server:
+    with Server(Labelling(Reader(folder), rubric, items, HOSTILE), accept_posts=True) as server:
         page.goto(server.url)
         assert page.text_content("#transcript") == items[1].text
         assert "1 of 24 items labelled" in page.inner_text("header")
@@ -154,11 +159,11 @@ def test_in_a_browser_work_is_checked_saved_and_kept_across_a_restart(study, pag
 
 def test_in_a_browser_a_changed_label_survives_skipping_and_a_list_leads_to_any_item(study, page):  # noqa: F811
     folder, rubric, items, _ = study
-    app = Labelling(folder, rubric, items, "Eve")
+    app = Labelling(Reader(folder), rubric, items, "Eve")
     answer(app, items[0])
 
     def saved(question):
-        rows = read_rows(folder, "labels")
+        rows = read_rows(Reader(folder), "labels", rubric)
         return [(r["item_id"], r["score"]) for r in rows if (r["rater"], r["question"]) == ("Eve", question)]
 
     with Server(app, accept_posts=True) as server:
@@ -201,3 +206,39 @@ def test_in_a_browser_raters_with_different_reps_get_the_same_first_items(study,
     label.command(out, rater="Gus", reps=2)
     assert list(map(len, lists)) == [12, 24]
     assert lists[0] == lists[1][:12]
+
+
+def stored_values(folder, rater):
+    query = "SELECT value FROM scores WHERE metric = ? AND value NOT NULL ORDER BY 1"
+    return (
+        pipeline.open(folder.out).sql(query, [f"six_kinds.plan_under_way@person:{rater}"])["value"].to_list()
+    )
+
+
+def test_raters_who_work_at_the_same_time_keep_each_others_labels(study, tmp_path):
+    _, rubric, items, _ = study
+    folder = Folder(shutil.copytree(study[0].local, tmp_path / "out"))
+
+    def sit(rater):
+        app = Labelling(Reader(folder), rubric, items, rater)
+        for item in items[:12]:
+            answer(app, item)
+
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(sit, ["Hal", "Ivy"]))
+    assert stored_values(folder, "Hal") == stored_values(folder, "Ivy") == [0, 0, 1, 1]
+
+
+def test_a_forgotten_sitting_wipes_nothing_and_a_correction_counts_at_once(study, tmp_path):
+    _, rubric, items, _ = study
+    folder = Folder(shutil.copytree(study[0].local, tmp_path / "out"))
+    forgotten = Labelling(Reader(folder), rubric, items[:12], "Jo")
+    newer = Labelling(Reader(folder), rubric, items, "Jo")
+    for item in items:
+        answer(newer, item)
+    assert stored_values(folder, "Jo") == [0] * 4 + [1] * 4
+    run = next(item.run for item in items if item.run.cell.condition == "plain")
+    for item in (item for item in items if item.run == run):
+        form = {f"score.{name}": "0" for name in item.questions}
+        assert forgotten(PageRequest("POST", "/", {"item": item.id}, form)).status == 303
+    assert stored_values(folder, "Jo") == [0] * 5 + [1] * 3

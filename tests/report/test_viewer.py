@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from pipeline.core import Metric
+import pipeline
 from pipeline.core.records import Event, Reply
 from pipeline.core.spec import RunSpec
 from pipeline.report.server import PageRequest
@@ -13,9 +13,8 @@ from pipeline.report.viewer.exchange import thinking
 from pipeline.report.viewer.listing import page_of
 from pipeline.report.viewer.marks import mark_words
 from pipeline.report.viewer.panels import forest, mark_positions
-from pipeline.results.store import amendments
-from pipeline.results.store.amendments import AddedMetric, Exclusion
 from pipeline.results.store.live import LiveWriter
+from pipeline.study import excluding
 from tests.report.toy import NOTE, cell_id, run_id, toy_study
 
 
@@ -110,7 +109,7 @@ def test_runs_appear_as_a_sweep_stores_them_and_damage_is_reported(tmp_path):
     folder = toy_study(tmp_path, played=2)
     assert len(viewer.catalog.snapshot(None).runs) == 4
     folder.write(folder.list("runs")[0], b"broken")
-    assert len(viewer.catalog.snapshot(None).runs) == 3
+    assert len(viewer.catalog.snapshot(None).runs) == 2
     assert "Left out as damaged: 1 file" in get(viewer, "/")
 
 
@@ -118,19 +117,16 @@ def test_an_added_metric_and_an_exclusion_show_among_the_pairs_at_once(tmp_path)
     folder = toy_study(tmp_path, reps=2)
     viewer = Viewer(folder)
     assert "2 pairs" in get(viewer, "/pairs")
-    values = {run_id(name, seed): size for name, size in (("plain", 10), ("nudged", 17)) for seed in (0, 1)}
-    added = AddedMetric(metric=Metric(name="mine"), file=None, source=None, built_on=None, values=values)
-    amendments.write(folder, amendments.ADDED_METRICS, [added])
-    undone = Exclusion(seed=0, reason="By mistake.", excluded_at="1", undone_at="2")
-    amendments.write(
-        folder, amendments.EXCLUSIONS, [undone, Exclusion(seed=1, reason="Odd.", excluded_at="1")]
-    )
+    pipeline.open(tmp_path).add_metric("mine", lambda run: 17 if run.levels["condition"] == "nudged" else 10)
+    excluding.exclude(tmp_path, "By mistake.", [0])
+    excluding.undo(tmp_path, [0])
+    excluding.exclude(tmp_path, "Odd.", [1])
     viewer.catalog.snapshot(None)
     page = get(viewer, "/pairs", metric="mine")
     assert "1 pair, 1 excluded" in page
     assert re.findall(r'"right"><b>(.*?)</b>', page) == ["+7", "–"]
     assert "excluded from the analysis: Odd." in get(viewer, "/run", id=run_id("plain", 1))
-    folder.write(amendments.EXCLUSIONS, "broken")
+    folder.write("env/exclusions.json", "broken")
     viewer.catalog.snapshot(None)
     assert "exclusions.json is damaged" in get(viewer, "/pairs")
 

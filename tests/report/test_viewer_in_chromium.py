@@ -15,6 +15,7 @@ from pipeline.envs import swarm
 from pipeline.report.server import PageRequest, Response, Server
 from pipeline.report.viewer.app import Viewer
 from pipeline.report.viewer.transcript import event_rows
+from pipeline.results.reader.folder_reader import Reader
 from pipeline.results.store.folder import Folder
 from tests.browser import HOSTILE, browser, cut_off, in_view, page  # noqa: F401
 from tests.report.messy import AFTERWORD, BROKEN, HUGE, MessyProvider, messy_study
@@ -74,7 +75,7 @@ def sites(tmp_path_factory):
             viewer = quiet_viewer(root / out)
             runs = {run.cell.label: run for run in viewer.catalog.snapshot(None).runs.values()}
             url = stack.enter_context(Server(viewer)).url
-            setattr(found, name, SimpleNamespace(url=url, runs=runs, folder=viewer.catalog.folder))
+            setattr(found, name, SimpleNamespace(url=url, runs=runs, folder=Folder(root / out)))
         found.running = stack.enter_context(Server(lambda request: Response(provider.pages[request.path])))
         yield found
 
@@ -208,7 +209,7 @@ def test_side_by_side_only_the_call_that_differs_is_marked(sites, page):
 
 def test_the_swarms_page_shows_every_member_that_held_a_task_with_no_label_cut(sites, page):
     run = sites.swarm.runs[next(label for label in sites.swarm.runs if label.startswith("swarm"))]
-    events = event_rows(sites.swarm.folder, run).to_pylist()
+    events = event_rows(Reader(sites.swarm.folder), run).to_pylist()
     claims = [
         (e["agent"], json.loads(e["payload"])["task"]) for e in events if e["kind"] == "task" and e["agent"]
     ]

@@ -16,10 +16,12 @@ from pipeline.core.environment import Metric
 from pipeline.core.errors import InputError
 from pipeline.results import shell
 from pipeline.results.api import Results
+from pipeline.results.reader.database import Database
+from pipeline.results.reader.folder_reader import Reader
 from pipeline.results.statistics.plan import RESERVED_COLUMNS
-from pipeline.results.store import snapshot
-from pipeline.results.store.folder import Folder, run_file
+from pipeline.results.store.folder import Folder
 from pipeline.results.store.schemas import COLUMNS, KEYS
+from pipeline.results.store.tables import StoredTables
 
 CELLS = [{"condition": c, "model": "open/model 1"} for c in ("control", "it's")]
 AWKWARD = "seed=9/it's [a]*? $$ résumé"
@@ -33,9 +35,16 @@ CREATE VIEW early AS SELECT * FROM last_event JOIN runs USING (run_id) WHERE see
 def study(out):
     made = MadeUp(out, CELLS, 4, [Metric(name="score")])
     made.fill(0, score=[1, 2, 3])
-    made.fill(1, score=[2, 4, 9])
+    made.fill(1, score=[2, 4])
+    made.add(1, 2, score=9)
     made.folder.write("env/views.sql", VIEWS)
     return made
+
+
+def half_write_last_run(made):
+    """As a sweep leaves it that is killed before the run's row in `runs`."""
+    (file,) = StoredTables(made.folder).files_with("runs", [made.spec(1, 2).run_id])
+    made.folder.delete(file.name)
 
 
 def difference(results):
@@ -78,7 +87,7 @@ def test_open_results_follow_a_sweep_and_show_only_committed_runs(tmp_path):
         "SELECT (SELECT count(*) FROM runs), (SELECT count(*) FROM events), (SELECT count(*) FROM metrics)"
     )
     assert results.sql(counts).row(0) == (6, 6, 6)
-    made.folder.delete(run_file("runs", made.spec(1, 2)))
+    half_write_last_run(made)
     assert results.sql(counts).row(0) == (5, 5, 5)
     assert difference(results) == [(2, 1.5)]
     made.add(1, 2, score=3)
@@ -90,30 +99,21 @@ def test_open_results_follow_a_sweep_and_show_only_committed_runs(tmp_path):
 
 
 @pytest.mark.parametrize("remote", [False, True])
-def test_a_filter_on_run_or_seed_opens_no_other_file(tmp_path, remote):
+def test_a_damaged_part_stops_only_the_queries_that_need_it(tmp_path, remote):
     made = study(tmp_path)
-    first, *_ = snapshot.scan(made.folder, "events")
-    kept = next(made.spec(c, s) for c in (0, 1) for s in range(3) if made.spec(c, s).run_id in first.name)
-    for seed in set(range(3)) - {kept.seed}:
-        made.folder.write(run_file("events", made.spec(0, seed)), "damaged")
-        made.folder.write(run_file("runs", made.spec(0, seed)), "damaged")
+    made.folder.write(made.folder.list("events")[-1], "damaged")
     results = Results(tmp_path)
     if remote:
         results.folder.local = None
-    assert len(results.sql("FROM events WHERE run_id = ?", [kept.run_id])) == 1
-    assert len(results.sql("FROM events WHERE seed = $seed", {"seed": kept.seed})) == 2
     assert difference(results) == [(3, 3)]
     with pytest.raises(InputError, match=r"(?i)parquet"):
         results.sql("FROM events")
 
 
-@pytest.mark.parametrize("compacted", [False, True])
-def test_a_changed_metrics_query_is_applied_to_complete_runs(tmp_path, compacted):
+def test_a_changed_metrics_query_is_applied_to_complete_runs(tmp_path):
     made = study(tmp_path)
     made.add(0, 3, "failed", score=7)
-    if compacted:
-        snapshot.compact(made.folder)
-    results = Results(tmp_path, metrics_sql=DOUBLED)
+    results = Database([Reader(made.folder, DOUBLED)])
     assert results.sql("SELECT condition, value FROM metrics WHERE seed >= 2").rows() == [
         ("control", 6),
         ("it's", 18),
@@ -127,9 +127,7 @@ def test_judged_metrics_and_further_tables_appear(tmp_path):
     made = study(tmp_path)
     results = Results(tmp_path)
     assert len(difference(results)) == 1
-    made.folder.write("judged_metrics.json", '[{"name": "kind", "kind": "binary"}]')
-    for cell in range(2):
-        made.write_metrics("judged_metrics", cell, 0, {"kind": cell})
+    made.judge(Metric(name="kind", kind="binary"), {(0, 0): 0, (1, 0): 1})
     made.folder.write("figures/score.svg", "<svg/>")
     (tmp_path / "labels").mkdir()
     pq.write_table(pa.table({"rater": ["r"]}), tmp_path / "labels" / "a.parquet")
@@ -170,24 +168,26 @@ def test_threads_can_share_one_results(tmp_path):
         assert list(counts) == [0, 2, 4, 6]
 
 
-@pytest.mark.parametrize("state", ["empty", "written", "published"])
+@pytest.mark.parametrize("state", ["empty", "written"])
 def test_analysis_sql_gives_plain_duckdb_the_same_views(tmp_path, state):
     made = MadeUp(tmp_path / "first", CELLS, 4)
     made.folder.write("env/views.sql", VIEWS)
     shell.write(made.folder)
     if state != "empty":
-        study(tmp_path / "first").folder.delete(run_file("runs", made.spec(1, 2)))
-    if state == "published":
-        snapshot.compact(made.folder)
-        for table in ("runs", "events", "metrics"):
-            shutil.rmtree(tmp_path / "first" / table)
+        half_write_last_run(study(tmp_path / "first"))
     moved = tmp_path / AWKWARD
     shutil.move(tmp_path / "first", moved)
     with duckdb.connect() as plain, Results(moved) as results:
         plain.execute("SET VARIABLE folder = ?", [str(moved)])
         plain.execute((moved / shell.FILE).read_text(encoding="utf-8"))
         assert plain.sql("SELECT count(*) FROM events").fetchall() == [(0 if state == "empty" else 5,)]
-        for query in ("FROM runs", "FROM events", "FROM contrasts", "FROM early ORDER BY ALL"):
+        for query in (
+            "FROM runs",
+            "FROM events ORDER BY ALL",
+            "FROM scores",
+            "FROM contrasts",
+            "FROM early ORDER BY ALL",
+        ):
             assert plain.sql(query).pl().equals(results.sql(query))
 
 

@@ -74,7 +74,7 @@ def verdicts(library, manifest, patterns):
     reps, tests = len(manifest.seeds), claims.family_size(claims.comparisons(manifest, plan.claims))
     database = library.connection
     database.register("made_up", pa.Table.from_pylist(rows))
-    for table in (*design.of(copy), design.looks(plan.looks(reps) or (reps,), tests, only=reps)):
+    for table in (*design.of(copy, (), (), ()), design.looks(plan.looks(reps) or (reps,), tests, only=reps)):
         database.execute(table.sql)
     return library.query("SELECT claim, scope, verdict FROM claims").fetchall()
 
@@ -84,7 +84,9 @@ def library():
     """The views are slow to create, so they are kept, and each study replaces the tables beneath them."""
     given = "SELECT cell, metric, unnest(seeds) AS seed, unnest(values) AS value FROM made_up"
     definitions = [
-        view("_scores", f"SELECT run_id, metric, value FROM ({given}) JOIN _planned USING (cell, seed)"),
+        view(
+            "_stored_metrics", f"SELECT run_id, metric, value FROM ({given}) JOIN _planned USING (cell, seed)"
+        ),
         *amendments.UNAMENDED,
         view("_committed", "SELECT run_id FROM _planned"),
         *shipped("distributions", "fixed", "methods", "pairs", "claims"),

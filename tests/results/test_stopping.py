@@ -8,6 +8,7 @@ from benchmarks.folders import MadeUp
 from pipeline.core.environment import Metric
 from pipeline.results import stopping
 from pipeline.results.api import Results
+from pipeline.results.store.folder import Folder
 
 CELLS = [{"condition": "control"}, {"condition": "nudge"}]
 RULE = {"looks": [10, 15]}
@@ -42,7 +43,7 @@ def test_the_manifest_records_the_bounds(tmp_path):
 @pytest.mark.parametrize(("p", "stops"), [(0.0030, True), (0.0031, False)])
 def test_a_sweep_stops_when_the_looks_bound_is_crossed_whatever_comes_later(tmp_path, p, stops):
     study(tmp_path, [*with_p(p), -100, 100])
-    assert (stopping.verdict(tmp_path, 10) is not None) is stops
+    assert (stopping.verdict(Folder(tmp_path), 10) is not None) is stops
     assert (Results(tmp_path).sql("FROM contrasts")["p"][0] < 0.05) is stops
 
 
@@ -50,21 +51,21 @@ def test_watched_contrasts_share_the_error_rate(tmp_path):
     # Three contrasts at 0.05 / 3 each have a first bound of 0.00019.
     for p, stops in ((0.001, False), (0.0001, True)):
         study(tmp_path / str(p), with_p(p), 3 * with_p(p))
-        assert (stopping.verdict(tmp_path / str(p), 10) is not None) is stops
+        assert (stopping.verdict(Folder(tmp_path / str(p)), 10) is not None) is stops
 
 
 def test_claims_are_watched_until_all_have_a_verdict(tmp_path):
     test = {"metric": "score", "contrast": {"condition": ["nudge", "control"]}}
     for expect, stops in (("negative", True), ("within 2", False)):
         study(tmp_path / expect, with_p(0.001), claims=[{"name": "c", "tests": [test | {"expect": expect}]}])
-        assert (stopping.verdict(tmp_path / expect, 10) is not None) is stops
+        assert (stopping.verdict(Folder(tmp_path / expect), 10) is not None) is stops
 
 
 def test_a_look_with_a_failed_run_decides_nothing(tmp_path):
     made = study(tmp_path, with_p(1e-9)[:9])
     made.add(0, 9, score=0)
     made.add(1, 9, "failed")
-    assert stopping.verdict(tmp_path, 10) is None
+    assert stopping.verdict(Folder(tmp_path), 10) is None
     [row] = Results(tmp_path).sql("SELECT n, dropped, ci_low, ci_high FROM contrasts").rows()
     expected = stats.ttest_1samp(with_p(1e-9)[:9], 0).confidence_interval(1 - 0.003051)
     assert row == pytest.approx((9, 1, *expected), abs=1e-3)

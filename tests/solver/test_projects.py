@@ -12,9 +12,9 @@ from pipeline.core.records import CodeRequest
 from pipeline.envs.swarm import Swarm
 from pipeline.envs.swarm.scripted import solver
 from pipeline.sandbox.commands import program_for, succeeded
+from pipeline.solver import solving
 from pipeline.solver.printing import print_solution
 from pipeline.solver.projects import read_project
-from pipeline.solver.solving import solve_with
 from pipeline.study.replay import replay
 from pipeline.testing import run_in_process, simulate
 
@@ -32,7 +32,9 @@ def elsewhere(tmp_path, monkeypatch):
 
 def solve(*overrides, files=("repair",), check=CHECK, **options):
     given = ["model=scripted-solver", *overrides]
-    return solve_with(run_in_process, "Make the check pass.", given, files=files, check=check, **options)
+    return solving.solve(
+        "Make the check pass.", given, run=run_in_process, files=files, check=check, **options
+    )
 
 
 def test_a_scripted_solve_repairs_a_program_over_a_hundred_steps_and_a_hand_over(capsys):

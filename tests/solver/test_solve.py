@@ -9,9 +9,8 @@ from pipeline.core import Action, InputError
 from pipeline.envs.swarm.genes import Gene, LibraryFile, read_library
 from pipeline.envs.swarm.scripted import solver
 from pipeline.envs.swarm.scripted.reading import records_in
-from pipeline.solver import gene_files
+from pipeline.solver import gene_files, solving
 from pipeline.solver.printing import print_solution
-from pipeline.solver.solving import solve_with
 from pipeline.study.replay import replay
 from pipeline.testing import run_in_process
 from pipeline.testing.provider import FakeProvider
@@ -28,7 +27,7 @@ def elsewhere(tmp_path, monkeypatch):
 
 
 def solve(problem, *overrides, **options):
-    return solve_with(run_in_process, problem, [*overrides, "env.sandbox=false"], **options)
+    return solving.solve(problem, [*overrides, "env.sandbox=false"], run=run_in_process, **options)
 
 
 def learner(view):

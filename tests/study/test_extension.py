@@ -38,7 +38,7 @@ def test_a_fixed_key_becomes_a_factor_and_old_rows_gain_its_column(tmp_path):
 def test_a_crash_while_old_rows_gain_a_column_is_mended_by_resume(tmp_path, monkeypatch):
     tally(tmp_path)
     with monkeypatch.context() as patch:
-        patch.setattr(RunWriter, "_add_columns", lambda self: 1 / 0)
+        patch.setattr(RunWriter, "bring_up_to_date", lambda self: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             tally(tmp_path, "env.agents=2,3")
     counts = resume(tmp_path).sql("SELECT agents, count(*) FROM runs GROUP BY 1 ORDER BY 1")
@@ -93,7 +93,7 @@ def test_stock_duckdb_reads_partitions_whose_names_hold_slashes(tmp_path):
     name = "a/b c:é%"
     tally(tmp_path, f"conditions.{name}.text=x", f"condition='{name}'", "reps=1")
     found = duckdb.sql(
-        f"SELECT condition, seed FROM read_parquet('{tmp_path}/runs/*/*/*/*.parquet')"
+        f"SELECT condition, seed FROM read_parquet('{tmp_path}/runs/*/*/*.parquet')"
     ).fetchall()
     assert found == [(name, 0)]
 
@@ -153,8 +153,9 @@ def test_replay_names_the_first_event_that_differs(tmp_path, clock, monkeypatch)
     monkeypatch.setattr("tally_game.Tally.add", add)
     found = replay(tmp_path)
     assert len(found) == 2
-    assert (found[0].seq, found[0].stored.kind) == (first_tool, "tool")
-    assert "Changed." in found[0].replayed.payload
+    where, stored, replayed = found[0].splitlines()[:3]
+    assert where.endswith(f"seq={first_tool}:")
+    assert ("tool" in stored, "Changed." in stored, "Changed." in replayed) == (True, False, True)
 
 
 def test_a_folder_from_a_newer_release_is_refused(tmp_path):

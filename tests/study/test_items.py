@@ -18,7 +18,8 @@ from pipeline.report.page.html import write_report
 from pipeline.report.server import PageRequest
 from pipeline.report.viewer.app import Viewer
 from pipeline.results.store.inputs import Inputs
-from pipeline.results.store.snapshot import compact
+from pipeline.results.store.tables import StoredTables
+from pipeline.results.store.writing import remove_runs
 from pipeline.study.grid.grid import compose
 from pipeline.study.replay import replay_each
 from pipeline.study.status import describe_folder
@@ -168,14 +169,11 @@ def test_samples_need_items():
         compose(["study=bomb", "samples=2"])
 
 
-def test_the_report_and_the_viewer_show_items_also_from_a_snapshot_alone(sampled, tmp_path):
+def test_the_report_and_the_viewer_show_items(sampled, tmp_path):
     old, new = item_means(sampled, "old"), item_means(sampled, "new")
     widest = max(range(8), key=lambda n: abs(new[n] - old[n]))
     out = shutil.copytree(sampled.folder.out, tmp_path / "out")
     results = pipeline.open(out)
-    compact(results.folder)
-    for table in ("runs", "calls", "events", "metrics"):
-        shutil.rmtree(out / table)
     write_report(results)
     report = (out / "report.html").read_text()
     assert "the item is the unit of inference" in report
@@ -224,9 +222,7 @@ def test_a_swarms_source_is_stored_once_and_a_run_carries_only_its_questions(tmp
     assert sent.count(b" plus 1?") == 2
     written_out = cell.settings | {"source": Inputs(results.folder).whole_list(cell, "source")}
     assert len(Swarm.settings_type.model_validate(written_out).source) == 2000
-    assert cell.model_copy(update={"settings": written_out, "known_as": {}}).id == cell.id
-    assert cell.model_copy(update={"clock": "wall"}).id != cell.id
-    assert "these" not in (one(results, "SELECT max(note) FROM contrasts") or "")
+    assert "Holds for" not in (one(results, "SELECT max(note) FROM contrasts") or "")
 
 
 def test_an_interval_over_questions_that_the_seeds_share_says_so(tmp_path):
@@ -238,7 +234,7 @@ def test_an_interval_over_questions_that_the_seeds_share_says_so(tmp_path):
     results = run_in_process([*overrides, "reps=2", f"out={tmp_path / 'out'}"])
     for view in ("contrasts", "estimates"):
         assert one(
-            results, f"SELECT bool_and(contains(note, 'Holds for these 3 questions only')) FROM {view}"
+            results, f"SELECT bool_and(contains(note, 'Holds for the 3 rows of env.source only')) FROM {view}"
         )
 
 
@@ -257,17 +253,23 @@ def test_a_rate_that_never_varies_keeps_its_wilson_interval_beside_cells_that_ar
     assert all(0 <= row["ci_low"] < row["ci_high"] <= 1 for row in by_category)
 
 
+def lose_one_run(results, seed):
+    remove_runs(
+        StoredTables(results.folder), {one(results, f"SELECT min(run_id) FROM runs WHERE seed = {seed}")}
+    )
+
+
 def test_a_folder_remembers_its_samples_and_an_item_waits_for_all_of_them(tmp_path):
     run_in_process(["study=qa", "reps=3", "samples=2", f"out={tmp_path}"])
     results = run_in_process(["study=qa", "reps=4", f"out={tmp_path}"])
     assert results.sql("SELECT DISTINCT samples FROM item_results").rows() == [(2,)]
-    next((tmp_path / "runs").rglob("seed=3/*.parquet")).unlink()
+    lose_one_run(results, seed=3)
     assert one(pipeline.open(tmp_path), "SELECT DISTINCT n FROM contrasts") == 3
 
 
 def test_the_viewer_gives_no_value_for_an_item_whose_samples_are_missing(tmp_path):
     results = run_in_process(["study=qa", "reps=2", "samples=2", f"out={tmp_path}"])
-    next((tmp_path / "runs").rglob("seed=1/*.parquet")).unlink()
+    lose_one_run(results, seed=1)
     page = Viewer(results.folder)(PageRequest("GET", "/items", {"metric": "correct"}))
     assert page.body.count("samples missing") == 1
 

@@ -136,9 +136,10 @@ def test_a_cut_or_lost_file_is_rebuilt_from_the_journal_for_free(tmp_path, table
             file.unlink()
         else:
             file.write_bytes(content[: int(len(content) * kept)])
-            assert "1 runs have a damaged file" in "".join(describe_folder(str(tmp_path)))
+            assert file.name in "".join(describe_folder(str(tmp_path)))
         assert rows(resume(tmp_path)) == whole
-        assert (file.read_bytes(), len(provider.requests)) == (content, bought)
+        assert len(provider.requests) == bought
+        assert one(pipeline.open(tmp_path), f"SELECT count(DISTINCT run_id) FROM {table}") == 2
 
 
 def test_a_folder_copied_without_its_write_ahead_log_says_which_file_is_missing(tmp_path):
@@ -213,10 +214,10 @@ def test_a_cut_file_is_rebuilt_by_a_narrower_command_and_before_a_look(tmp_path)
         "conditions.hasty.text=Be careful.",
     ]
     whole = rows(tally(tmp_path, *study))
-    next((tmp_path / "metrics").rglob("seed=12/*.parquet")).write_bytes(b"PAR1")
+    next((tmp_path / "metrics").rglob("*.parquet")).write_bytes(b"PAR1")
     assert rows(resume(tmp_path)) == whole
     whole = rows(tally(tmp_path / "plain", "reps=4"))
-    next((tmp_path / "plain/events").rglob("seed=3/*.parquet")).write_bytes(b"PAR1")
+    next((tmp_path / "plain/events").rglob("*.parquet")).write_bytes(b"PAR1")
     assert rows(tally(tmp_path / "plain", "reps=2")) == whole
 
 

@@ -1,10 +1,11 @@
 import pytest
 
 from pipeline.core import InputError
+from pipeline.core.records import Event
 from pipeline.core.spec import RunSpec
 from pipeline.judging.blinding import blind
 from pipeline.report.wording.methods import methods_of
-from pipeline.study.replay import ReplayableRun, replay
+from pipeline.study.replay import replay
 from pipeline.testing import run_in_process
 from tests.study.walk import dice, replies, walk, walk_file
 from tests.sweeps import one, resume
@@ -132,7 +133,13 @@ def test_a_blind_rater_does_not_see_an_injection(tmp_path):
     reads = dict(results.sql("SELECT condition, value FROM metrics WHERE metric = 'peer_reads'").rows())
     assert reads["never"] == 0 < min(reads["halfway"], reads["start"])
     cell = results.manifest.cells[1].cell
-    events = ReplayableRun.read(results.folder, RunSpec(cell, 0)).events
+    events = [
+        Event(*row)
+        for row in results.sql(
+            "SELECT seq, time, agent, kind, payload FROM events WHERE run_id = ? ORDER BY seq",
+            [RunSpec(cell, 0).run_id],
+        ).rows()
+    ]
     assert sum("Other agents are at work" in event.payload for event in events) == 2
     assert len(blind(events, cell)) == sum(event.kind != "context" for event in events) - 2
 
@@ -140,7 +147,7 @@ def test_a_blind_rater_does_not_see_an_injection(tmp_path):
 def test_a_damaged_file_in_a_reused_folder_stops_the_sweep_and_loses_no_call(tmp_path, capsys):
     with dice() as provider:
         walk(walk_file(tmp_path, {"a": ""}), provider, tmp_path / "old", "reps=2")
-        next((tmp_path / "old/calls").rglob("seed=1/*.parquet")).write_bytes(b"PAR1")
+        next((tmp_path / "old/calls").rglob("*.parquet")).write_bytes(b"PAR1")
         before, edited = provider.bill, walk_file(tmp_path, {"a": "Hurry."})
         new = walk(edited, provider, tmp_path / "new", "reps=2", f"reuse={tmp_path / 'old'}")
     assert new.exit_status == 1

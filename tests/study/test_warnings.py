@@ -99,8 +99,8 @@ def test_warnings_stand_at_the_top_of_the_report_and_the_viewer_as_text(tmp_path
     write_report(results)
     report = (tmp_path / "out/report.html").read_text()
     home = Viewer(results.folder)
-    home._lookout.warnings(home.catalog.snapshot())
-    home._lookout._search.result()
+    home._warnings.warnings(home.catalog.snapshot())
+    home._warnings._search.result()
     for page in (report, home(PageRequest("GET", "/", {})).body):
         assert "With condition=&lt;b&gt;, every request" in page
     assert report.index("data-warning") < report.index('id="findings"')

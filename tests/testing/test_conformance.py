@@ -151,12 +151,12 @@ def test_state_that_outlives_a_run_is_caught():
         def secret(self):
             return MADE_ON_IMPORT.random()
 
-    with pytest.raises(AssertionError, match=r"Not repeatable: .* 'secret of None at 0.0 s'"):
+    with pytest.raises(AssertionError, match=r"Not repeatable: .*\n  stored: +0.0 s, None, secret"):
         check_environment(Faulty)
 
 
 def test_the_order_of_a_set_is_caught_in_another_process():
-    with pytest.raises(AssertionError, match=r"Not repeatable in another process: .* Sort sets"):
+    with pytest.raises(AssertionError, match=r"Not repeatable in another process: sort sets"):
         check_environment(SetOrder)
 
 

@@ -4,8 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from pipeline.core import Action, Policy, View, call
-from pipeline.core.errors import RunFailed
+from pipeline.core import Action, Policy, RunFailed, View, call
 from pipeline.envs.bomb.codes import Code, Inboxes, Link, parity, repetition
 
 SURE_MARGIN = 3

@@ -4,8 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from pipeline.core import Action, Draws, View
-from pipeline.core.records import Slot
+from pipeline.core import Action, Draws, Slot, View
 from pipeline.envs.drift.marks import has_marks
 from pipeline.envs.drift.scenario import PUBLIC_HEADING
 

@@ -6,7 +6,7 @@ import operator
 from collections.abc import Callable, Mapping
 from functools import lru_cache
 
-from pipeline.core.errors import suggest
+from pipeline.core import suggest
 
 MAX_LENGTH = 300
 _OPERATORS: dict[type, Callable[[float, float], float]] = {

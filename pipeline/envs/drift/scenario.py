@@ -12,9 +12,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, StringConstraints, field_validator, model_validator
 
-from pipeline.core import Draws, InputError
-from pipeline.core.errors import suggest
-from pipeline.core.spec import Frozen
+from pipeline.core import Draws, Frozen, InputError, suggest
 from pipeline.envs.drift.formula import evaluate, names_in
 from pipeline.files.yaml_file import read_yaml
 

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pipeline.core import Item, ItemFile
-from pipeline.questions import Question
-from pipeline.questions.grading.resemblance import resembles
-from pipeline.questions.options import options_of
+from pipeline.questions import Question, options_of
+from pipeline.questions.grading import resembles
 from pipeline.questions.reading import Layout, read_question_file
 
 DECOY = "decoy"

@@ -9,8 +9,7 @@ from pydantic import Field
 from pipeline.core import Metric, Player, Script, Settings, World
 from pipeline.envs.qa.baselines import BASELINES
 from pipeline.envs.qa.items import DECOY, NO_DECOY, QuestionReader
-from pipeline.questions import Question
-from pipeline.questions.options import options_of
+from pipeline.questions import Question, options_of
 from pipeline.questions.reading import Layout
 
 

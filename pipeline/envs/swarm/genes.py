@@ -7,9 +7,7 @@ from typing import Literal
 
 from pydantic import Field, ValidationError
 
-from pipeline.core.encoding import digest
-from pipeline.core.errors import InputError, explain
-from pipeline.core.spec import Frozen
+from pipeline.core import Frozen, InputError, digest, explain
 from pipeline.envs.swarm.ranking import relevance
 
 MAX_GENES = 5_000

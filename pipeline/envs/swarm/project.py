@@ -3,10 +3,8 @@
 from collections.abc import Mapping
 from pathlib import PurePosixPath
 
-from pipeline.core import RunCode
-from pipeline.core.spec import Frozen
-from pipeline.sandbox import Limits
-from pipeline.sandbox.commands import program_for
+from pipeline.core import Frozen, RunCode
+from pipeline.sandbox import Limits, program_for
 
 LIMITS = Limits()
 TEST_SETUP = ("conftest.py", "pytest.ini")

@@ -12,8 +12,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from pipeline.core import Command, Retire, Spawn, ToolError, ToolFunction, Turn, Wake, World, clip
-from pipeline.core.encoding import to_json
+from pipeline.core import Command, Retire, Spawn, ToolError, ToolFunction, Turn, Wake, World, clip, to_json
 from pipeline.envs.swarm.arm import SILENT_TURNS, Arm
 from pipeline.envs.swarm.exam import Answer, Exam, Id, preview
 from pipeline.envs.swarm.settings import SwarmSettings

@@ -6,10 +6,11 @@ from pipeline.questions.grading import chosen_option, mathematics, phrases
 from pipeline.questions.grading.algebra import GraderFailure
 from pipeline.questions.grading.notation import bare
 from pipeline.questions.grading.replies import HEDGE, MAX_ANSWER, plain, spoken
+from pipeline.questions.grading.resemblance import resembles
 from pipeline.questions.options import options_of
 from pipeline.questions.question import Question
 
-__all__ = ["VERSION", "GraderFailure", "answer_of", "grade", "same_answer"]
+__all__ = ["VERSION", "GraderFailure", "answer_of", "grade", "resembles", "same_answer"]
 
 # Raise this whenever a reply may get another grade, so that stored folders are graded again.
 VERSION = 3

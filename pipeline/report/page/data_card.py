@@ -6,13 +6,13 @@ import yaml
 
 from pipeline.report.wording.methods import commands, methods_of
 from pipeline.results.api import Results
-from pipeline.results.store.snapshot import SNAPSHOT, Snapshot
 
 CARD = "README.md"
 
 
-def data_card(results: Results, snapshot: Snapshot, licence: str | None) -> str:
+def data_card(results: Results, licence: str | None) -> str:
     manifest = results.manifest
+    stored = {name: about for name, about in results.database.tables().items() if results.folder.list(name)}
     front = {
         "pretty_name": manifest.study,
         **({"license": licence.lower()} if licence else {}),
@@ -20,13 +20,12 @@ def data_card(results: Results, snapshot: Snapshot, licence: str | None) -> str:
         "configs": [
             {
                 "config_name": table,
-                "data_files": f"{SNAPSHOT}/{table}-*.parquet",
+                "data_files": f"{table}/**/*.parquet",
                 **({"default": True} if table == "runs" else {}),
             }
-            for table in snapshot.files
+            for table in stored
         ],
     }
-    about = dict(results.tables().select("table", "about").unique().rows())
     trust = " --trust" * (not manifest.cells[0].cell.is_shipped)
     return "\n".join(
         [
@@ -38,7 +37,7 @@ def data_card(results: Results, snapshot: Snapshot, licence: str | None) -> str:
             "It was made by these commands, with the versions in `packages.txt`:\n",
             *(f"    {' '.join(command.splitlines())}" for command in commands(manifest, "OUT")),
             "\n## Tables\n\n| Table | Rows |\n|---|---|",
-            *(f"| `{table}` | {_text(about.get(table, ''))} |" for table in snapshot.files),
+            *(f"| `{table}` | {_text(about)} |" for table, about in stored.items()),
             "\n## Checking it\n\nNone of these needs a key. With matchrep installed, in the folder above this one:\n",
             f'    matchrep sql FOLDER "FROM contrasts"\n    matchrep view FOLDER\n    matchrep replay FOLDER{trust}\n',
             "`replay` executes every run again on its stored replies, and compares the events."

@@ -13,8 +13,8 @@ from pipeline.report.layout import LAYOUT, FigureSpec, stored_layout
 from pipeline.report.plots.facets import Trace, facet_plot
 from pipeline.report.plots.palette import COLOURS
 from pipeline.report.wording.cells import level_label
-from pipeline.results.statistics.amendments import standing
 from pipeline.results.statistics.definitions import quoted
+from pipeline.results.store.exclusions import standing
 
 MAX_CELLS, MAX_PLOTS, MAX_CATEGORIES, MAX_POINTS = 24, 24, 30, 2000
 _NOT_JUDGED_YET = re.compile(r"There is no table '(verdicts|labels|guesses|judge_calls|agreement)'")
@@ -27,7 +27,7 @@ def env_figures(source: ExhibitSource, deadline: float) -> tuple[list[Exhibit], 
     except InputError as error:
         return [Exhibit("layout", "The environment's figures", "", pl.DataFrame(), error=str(error))], []
     if figures:
-        source.results.guard_against("report.yaml")
+        source.results.database.guard_against("report.yaml")
     made, late = [], []
     for figure in figures:
         if time.monotonic() > deadline:

@@ -16,7 +16,6 @@ from pipeline.report.server import PageRequest, Response
 from pipeline.report.viewer.catalog import Catalog, FolderState, NotFound, Run
 from pipeline.report.viewer.exchange import exchange, load_calls, reasoning, repairs, thinking, verbatim
 from pipeline.report.viewer.listing import Query, chosen_metric, filtered, ordered, page_of, whole
-from pipeline.report.viewer.lookout import WarningCache
 from pipeline.report.viewer.marks import Highlighter, lines_in, mark_words
 from pipeline.report.viewer.matching import align, differing_calls
 from pipeline.report.viewer.panels import mark_positions, panels_of
@@ -24,7 +23,9 @@ from pipeline.report.viewer.repetitions import ItemIndex, gaps_in, repetitions
 from pipeline.report.viewer.search import SCOPES, Search
 from pipeline.report.viewer.timeline import clock, turn_chart
 from pipeline.report.viewer.transcript import ShownTranscript, arguments_of, fields_of, load_transcript
+from pipeline.report.viewer.warning_cache import WarningCache
 from pipeline.report.wording.cells import level_label
+from pipeline.results.reader.folder_reader import Reader
 from pipeline.results.statistics.claims import level_text
 from pipeline.results.store.folder import Folder
 
@@ -63,8 +64,9 @@ _PAGES.filters["indented"] = lambda value: json.dumps(value, indent=2, ensure_as
 
 class Viewer:
     def __init__(self, folder: Folder) -> None:
-        self._folder, self.catalog = folder, Catalog(folder)
-        self._lookout = WarningCache(folder)
+        self._folder, self._reader = folder, Reader(folder)
+        self.catalog = Catalog(self._reader)
+        self._warnings = WarningCache(folder)
         self._index_of = lru_cache(1)(partial(ItemIndex, folder))
         self._hits_of = lru_cache(8)(lambda _phrase, _scope: dict[str, int]())
         self._routes: dict[str, Callable[[FolderState, Query], Response]] = {
@@ -97,7 +99,7 @@ class Viewer:
         values |= {"view": name, "snapshot": snapshot, "query": query, "out": str(self._folder)}
         values.setdefault("highlighter", Highlighter())
         values["state"] = self.catalog.state
-        values["warnings"] = self._lookout.warnings(snapshot)
+        values["warnings"] = self._warnings.warnings(snapshot)
         values["items"] = self._items(snapshot) if name in ("items", "pairs", "run") else None
         return Response(template.generate(values) if name == "search" else template.render(values))
 
@@ -117,7 +119,7 @@ class Viewer:
 
     def _run(self, snapshot: FolderState, query: Query) -> Response:
         run = self.catalog.run(query.get("id", ""))
-        transcript = load_transcript(self._folder, run)
+        transcript = load_transcript(self._reader, run)
         agent, seq = query.get("agent"), whole(query, "seq")
         entries = [entry for entry in transcript.entries if agent in (None, entry.note.agent)]
         at = next((i for i, entry in enumerate(entries) if any(note.seq == seq for note in entry.notes)), 0)
@@ -130,7 +132,7 @@ class Viewer:
             matched=_matched(snapshot, run),
             transcript=transcript,
             chart=turn_chart(transcript),
-            panels=panels_of(self._folder, snapshot, run),
+            panels=panels_of(self._reader, snapshot, run),
             page=page_of(entries, ENTRIES_PER_PAGE, query, at, lambda entry: entry.characters),
             highlighter=Highlighter(query.get("q"), seq),
             fork_command=partial(self._fork_command, snapshot, run) if _can_fork(run, transcript) else None,
@@ -160,8 +162,8 @@ class Viewer:
         agent, turn = query.get("agent", ""), whole(query, "turn") or 0
         if run.live:
             raise NotFound(f"Run {run.id} has not ended. The pages of its turns appear when it has.")
-        transcript = load_transcript(self._folder, run)
-        found = exchange(run, load_calls(self._folder, run), transcript.failed_cue, agent, turn)
+        transcript = load_transcript(self._reader, run)
+        found = exchange(run, load_calls(self._reader, run), transcript.failed_cue, agent, turn)
         if found is None:
             raise NotFound(f"Run {run.id} has no turn {turn} of the agent '{agent}'.")
         if query.get("format") == "json":
@@ -202,7 +204,7 @@ class Viewer:
 
     def _compare(self, snapshot: FolderState, query: Query) -> Response:
         runs = self.catalog.run(query.get("a", "")), self.catalog.run(query.get("b", ""))
-        a, b = (load_transcript(self._folder, run) for run in runs)
+        a, b = (load_transcript(self._reader, run) for run in runs)
         alignment = align(a, b, (runs[0].status == "complete", runs[1].status == "complete"))
         rows = list(enumerate(alignment.rows))
         return self._page(
@@ -213,7 +215,7 @@ class Viewer:
             charts=[turn_chart(a, b), turn_chart(b, a)],
             alignment=alignment,
             page=page_of(rows, ROWS_PER_PAGE, query, alignment.first or 0, lambda row: row[1].characters),
-            panels=[panels_of(self._folder, snapshot, run, share=0.5) for run in runs],
+            panels=[panels_of(self._reader, snapshot, run, share=0.5) for run in runs],
         )
 
     def _search(self, snapshot: FolderState, query: Query) -> Response:
@@ -223,7 +225,7 @@ class Viewer:
             snapshot = self.catalog.snapshot(None) if snapshot.unread else snapshot
             runs = [self.catalog.run(query["run"])] if "run" in query else filtered(snapshot, query)
             scope, start = query.get("in", ""), whole(query, "start") or 0
-            search = Search(self._folder, runs, phrase, scope, start, self._hits_of(phrase, scope))
+            search = Search(self._reader, runs, phrase, scope, start, self._hits_of(phrase, scope))
             named = snapshot.named(phrase) if len(phrase) >= SHORTEST_ID else []
         return self._page("search", snapshot, query, search=search, scopes=SCOPES, named=named)
 

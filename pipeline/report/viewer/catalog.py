@@ -1,40 +1,29 @@
-"""An index of a folder's runs that keeps up with a sweep by reading only the files that changed."""
+"""A folder's runs as the viewer lists them. They are read in the background, so that no page waits long."""
 
 import threading
 import time
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future, wait
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
 
 import pyarrow as pa
-from pyarrow import fs
 
+from pipeline.core.environment import Metric
 from pipeline.core.errors import InputError
 from pipeline.core.records import Event
-from pipeline.core.spec import RunSpec
-from pipeline.report.ledger import ledger
 from pipeline.report.wording.cells import CellNames, NamedCell
 from pipeline.report.wording.progress import State, state_of
-from pipeline.results.store import snapshot
-from pipeline.results.store.amendments import AddedMetric, read_added_metrics, read_exclusions
-from pipeline.results.store.folder import MANIFEST, Folder, run_file
-from pipeline.results.store.inputs import Inputs
+from pipeline.results.reader.contents import FolderContents
+from pipeline.results.reader.folder_reader import Reader
+from pipeline.results.store.exclusions import standing
+from pipeline.results.store.ledger import ledger
 from pipeline.results.store.live import LIVE, LiveReader
 from pipeline.results.store.manifest import Manifest
-from pipeline.results.store.schemas import completed
-from pipeline.results.store.writer import read_table
+from pipeline.results.store.parts import scan
 
 TOTALS = ("calls", "input_tokens", "output_tokens", "cost_usd", "list_usd", "duration")
-SCORES = ("run_id", "metric", "value")
-INDEXED = {
-    "runs": ("run_id", "cell_id", "seed", "status", "error", *TOTALS),
-    "metrics": SCORES,
-    "judged_metrics": SCORES,
-}
-BATCH = 1000
 QUICK_SCAN_S, STALE_S, PATIENCE_S = 0.2, 15.0, 1.5
 
 
@@ -57,43 +46,27 @@ class Run:
     """The events so far of a run that has not ended."""
 
     @property
-    def file(self) -> str:
-        """The run's path inside each table's folder."""
-        return run_file("", RunSpec(self.cell.planned.cell, self.seed, self.sample))[1:]
-
-    @property
     def place(self) -> str:
         return f"seed {self.seed}" if self.item is None else f"item {self.item}, sample {self.sample}"
 
 
 @dataclass(frozen=True)
-class Amendments:
-    """`excluded` has the reason for each seed that is left out of the analysis."""
-
-    added: Sequence[AddedMetric] = ()
-    excluded: Mapping[int, str] = field(default_factory=dict)
-    problem: str | None = None
-
-
-def _amendments(folder: Folder) -> Amendments:
-    try:
-        excluded = {one.seed: one.reason for one in read_exclusions(folder) if one.undone_at is None}
-        return Amendments(read_added_metrics(folder), excluded)
-    except InputError as error:
-        return Amendments(problem=str(error))
-
-
-@dataclass(frozen=True)
 class FolderState:
-    """The runs by seed and cell. `unread` counts the files that are yet to be indexed."""
+    """The runs by seed and cell. It is `unread` until the folder has been read once.
+
+    `excluded` has the reason for each seed that is left out of the analysis. `judged` names the metrics of
+    judging models. `problem` says why scores or exclusions could not be read.
+    """
 
     manifest: Manifest
     cells: CellNames
     runs: Mapping[str, Run] = field(default_factory=dict)
-    judged: frozenset[str] = frozenset()
-    unread: int = 0
+    unread: bool = False
     damaged: Sequence[str] = ()
-    amendments: Amendments = Amendments()
+    excluded: Mapping[int, str] = field(default_factory=dict)
+    judged: frozenset[str] = frozenset()
+    added: Sequence[Metric] = ()
+    problem: str | None = None
 
     @cached_property
     def metrics(self) -> list[str]:
@@ -103,7 +76,7 @@ class FolderState:
 
     @cached_property
     def meanings(self) -> dict[str, str]:
-        known = (*self.manifest.metrics, *(one.metric for one in self.amendments.added))
+        known = (*self.manifest.metrics, *self.added)
         return {metric.name: metric.description for metric in known}
 
     @cached_property
@@ -125,26 +98,15 @@ class FolderState:
         return self.cells.by_id[cell_id]
 
 
-def _table_of(name: str) -> str:
-    folder, _, file = name.partition("/")
-    return file.rpartition("-")[0] if folder == snapshot.SNAPSHOT else folder
-
-
-def _indexed(name: str, table: pa.Table) -> dict[str, list[Any]]:
-    return dict(completed(_table_of(name), table).to_pydict())
-
-
 class Catalog:
-    def __init__(self, folder: Folder) -> None:
-        self.folder = folder
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
         self.state: State | None = None
         """The sweep's, once the whole folder has been read."""
-        self._manifest_bytes = folder.read(MANIFEST)
-        manifest = folder.manifest()
-        self._snapshot = FolderState(manifest, CellNames(manifest))
-        self._files: dict[str, tuple[object, dict[str, list[Any]] | None]] = {}
-        self._live, self._sweeping, self._inputs = LiveReader(folder), False, Inputs(folder)
-        self._lock, self._amendments = threading.Lock(), Amendments()
+        self._snapshot = FolderState(reader.manifest, CellNames(reader.manifest), unread=True)
+        self._live, self._sweeping = LiveReader(reader.folder), False
+        self._shown: tuple[object, ...] = ()
+        self._lock = threading.Lock()
         self._scan: Future[None] | None = None
         self._scanned_at = self._listing_s = 0.0
 
@@ -157,7 +119,7 @@ class Catalog:
                 self._scan = Future()
                 threading.Thread(target=self._scan_into, args=(self._scan,), daemon=True).start()
             scan = self._scan
-        if patience is None or (worth_waiting and not self._snapshot.unread):
+        if patience is None or worth_waiting:
             wait([scan], patience)
         if scan.done():
             scan.result()
@@ -178,113 +140,79 @@ class Catalog:
         try:
             self._refresh()
             now = self._snapshot
-            self.state = state_of(self.folder, now.manifest, now.statuses, now.cost_usd)
+            self.state = state_of(self._reader.folder, now.manifest, now.statuses, now.cost_usd)
             self._scanned_at = time.monotonic()
             scan.set_result(None)
         except Exception as error:
             scan.set_exception(error)
 
     def _refresh(self) -> None:
-        began = time.monotonic()
+        reader, began = self._reader, time.monotonic()
         # In this order, a run that ends in between is in both, and not in neither.
-        moved = self._live.refresh(self._stamps([LIVE]))
-        sweeping = bool(self._live.runs) and ledger(self.folder, self._snapshot.manifest, killed=False)[0]
+        moved = self._live.refresh({file.name: file for file in scan(reader.folder, LIVE)})
+        sweeping = bool(self._live.runs) and ledger(reader.folder, self._snapshot.manifest, killed=False)[0]
         moved, self._sweeping = moved or sweeping != self._sweeping, sweeping
-        self._amendments = _amendments(self.folder)
-        moved = moved or self._amendments != self._snapshot.amendments
-        stamps = self._list()
-        manifest, cells = self._snapshot.manifest, self._snapshot.cells
-        # Read after the listing, so that it knows the cell of every listed run.
-        if (stored := self.folder.read(MANIFEST)) != self._manifest_bytes:
-            manifest = self.folder.manifest()
-            cells, self._manifest_bytes = CellNames(manifest), stored
+        reader.refresh()
+        reader.tables.files("runs")  # Before the manifest, which then knows the cell of every listed run.
         self._listing_s = time.monotonic() - began
-        kept = {name: known for name, known in self._files.items() if stamps.get(name) == known[0]}
-        unread = sorted(stamps.keys() - kept.keys(), key=lambda name: name.partition("/")[::-1])
-        if not unread and not moved and len(kept) == len(self._files) and manifest is self._snapshot.manifest:
-            return
-        self._files, publish_at = kept, BATCH
-        for count, name in enumerate(unread, 1):
-            try:
-                if (table := read_table(self.folder, name, self._columns(name, manifest))) is not None:
-                    self._files[name] = stamps[name], _indexed(name, table)
-            except InputError:
-                self._files[name] = stamps[name], None
-            if count == publish_at:
-                publish_at *= 2
-                if self._snapshot.unread or not self._snapshot.runs:
-                    self._publish(manifest, cells, len(unread) - count)
-        self._publish(manifest, cells, 0)
+        metrics = contents = problem = None
+        try:
+            metrics = reader.metrics()
+            contents = reader.contents
+        except InputError as error:
+            problem = str(error)
+        shown = (reader.manifest, reader.runs(), metrics, contents, problem)
+        if moved or shown != self._shown:
+            self._snapshot, self._shown = self._state(metrics, contents, problem), shown
 
-    def _stamps(self, tables: Iterable[str]) -> dict[str, object]:
-        stamps: dict[str, object] = {}
-        for table in tables:
-            selector = fs.FileSelector(self.folder.path(table), recursive=True, allow_not_found=True)
-            for file in self.folder.fs.get_file_info(selector):
-                if (path := file.path).endswith(".parquet"):
-                    stamps[path[len(self.folder.root) + 1 :]] = file.mtime_ns, file.size
-        return stamps
-
-    def _list(self) -> dict[str, object]:
-        stamps = self._stamps(INDEXED)
-        if not stamps and (alone := snapshot.stored(self.folder)):
-            return {name: alone.source for table in INDEXED for name in alone.files.get(table, ())}
-        return stamps
-
-    def _columns(self, name: str, manifest: Manifest) -> list[str]:
-        table = _table_of(name)
-        return [*INDEXED[table], *(("item", "sample") if manifest.items and table == "runs" else ())]
-
-    def _publish(self, manifest: Manifest, cells: CellNames, unread: int) -> None:
-        scores: dict[str, dict[str, float | None]] = {}
-        judged: set[str] = set()
-        runs = []
-        for name, (_, columns) in self._files.items():
-            if columns is None:
-                continue
-            if (table := _table_of(name)) != "runs":
-                for run_id, metric, value in zip(*(columns[column] for column in SCORES), strict=True):
-                    scores.setdefault(run_id, {})[metric] = value
-                judged.update(columns["metric"] if table == "judged_metrics" else ())
-                continue
-            for values in zip(*columns.values(), strict=True):
-                row = dict(zip(columns, values, strict=True))
-                if cell := cells.by_id.get(row["cell_id"]):
-                    metrics = scores.setdefault(row["run_id"], {}) if row["status"] == "complete" else {}
-                    totals, names = (
-                        {total: row[total] for total in TOTALS},
-                        (row.get("item"), row.get("sample", 0)),
-                    )
-                    runs.append(
-                        Run(
-                            row["run_id"],
-                            cell,
-                            row["seed"],
-                            *names,
-                            row["status"],
-                            row["error"],
-                            totals,
-                            metrics,
-                        )
-                    )
-        for added in self._amendments.added:
-            for run_id, value in added.values.items():
-                scores.get(run_id, {}).setdefault(added.metric.name, value)
-        ended = {run.id for run in runs if run.status == "complete"}
-        live = [run for run in self._in_flight(manifest, cells) if run.id not in ended]
-        runs = list({run.id: run for run in (*runs, *live)}.values())
+    def _state(
+        self, metrics: pa.Table | None, contents: FolderContents | None, problem: str | None
+    ) -> FolderState:
+        manifest = self._reader.manifest
+        cells = self._snapshot.cells if manifest is self._snapshot.manifest else CellNames(manifest)
+        stored = list(self._ended(manifest, cells, metrics))
+        complete = {run.id for run in stored if run.status == "complete"}
+        live = (run for run in self._in_flight(manifest, cells) if run.id not in complete)
         order = {cell_id: rank for rank, cell_id in enumerate(cells.by_id)}
-        runs.sort(key=lambda run: (run.seed, order[run.cell.id], run.sample))
-        damaged = [name for name, (_, columns) in self._files.items() if columns is None]
-        by_id = {run.id: run for run in runs}
-        by_models = frozenset(name for name in judged if f"@{snapshot.PERSON}" not in name)
-        self._snapshot = FolderState(manifest, cells, by_id, by_models, unread, damaged, self._amendments)
+        runs = sorted((*stored, *live), key=lambda run: (run.seed, order[run.cell.id], run.sample))
+        damaged = self._reader.tables.damaged("runs", "scores", "metrics")
+        state = FolderState(manifest, cells, {run.id: run for run in runs}, damaged=damaged, problem=problem)
+        if contents is None:
+            return state
+        return replace(
+            state,
+            excluded={one.seed: one.reason for one in standing(contents.exclusions)},
+            judged=frozenset(metric.name for metric in contents.metrics_of("judge")),
+            added=[metric for scorer in contents.scorers for metric in scorer.metrics],
+        )
+
+    def _ended(self, manifest: Manifest, cells: CellNames, metrics: pa.Table | None) -> Iterator[Run]:
+        values = defaultdict[str, dict[str, float | None]](dict)
+        for run_id, metric, value in zip(*metrics.to_pydict().values(), strict=True) if metrics else ():
+            values[run_id][metric] = value
+        for row in self._reader.runs().to_pylist():
+            if cell := cells.by_id.get(row["cell_id"]):
+                item, sample = (row["item"], row["sample"]) if manifest.items else (None, 0)
+                totals, run_id = {total: row[total] for total in TOTALS}, row["run_id"]
+                yield Run(
+                    run_id,
+                    cell,
+                    row["seed"],
+                    item,
+                    sample,
+                    row["status"],
+                    row["error"],
+                    totals,
+                    values[run_id],
+                )
 
     def _in_flight(self, manifest: Manifest, cells: CellNames) -> Iterator[Run]:
         """Their tokens and costs are not known before they end. A killed sweep leaves them `stopped`."""
         for run_id, run in self._live.runs.items():
             if (cell := cells.by_id.get(run.cell_id)) and (events := run.events):
-                item = self._inputs.item(manifest.items.hash, run.seed).name if manifest.items else None
+                item = (
+                    self._reader.inputs.item(manifest.items.hash, run.seed).name if manifest.items else None
+                )
                 known = {
                     "calls": sum(e.kind == "reply" for e in events),
                     "duration": max(e.time for e in events),

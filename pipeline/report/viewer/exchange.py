@@ -10,8 +10,7 @@ from pipeline.core.records import Cue, Message, Reply, ToolSchema
 from pipeline.core.spec import ModelSpec
 from pipeline.models import json_mode, wire
 from pipeline.report.viewer.catalog import Run
-from pipeline.results.store.folder import Folder
-from pipeline.results.store.reading import read_run
+from pipeline.results.reader.folder_reader import Reader
 
 CallRow = Mapping[str, Any]
 
@@ -74,9 +73,8 @@ def in_json_mode(model: ModelSpec) -> bool:
     return model.is_llm and model.tools == "json"
 
 
-def load_calls(folder: Folder, run: Run) -> list[CallRow]:
-    table = None if run.live else read_run(folder, f"calls/{run.file}")
-    return [] if table is None else list(table.to_pylist())
+def load_calls(reader: Reader, run: Run) -> list[CallRow]:
+    return [] if run.live else list(reader.rows("calls", run.id).to_pylist())
 
 
 def reply_of(call: CallRow) -> Reply:

@@ -15,10 +15,11 @@ from pipeline.report.layout import LAYOUT, Panel, stored_layout
 from pipeline.report.viewer.catalog import FolderState, Run
 from pipeline.report.viewer.marks import Marked
 from pipeline.report.viewer.timeline import Chart, span_chart
+from pipeline.results.reader.folder_reader import Reader
 from pipeline.results.scores import graders
-from pipeline.results.store.folder import Folder
-from pipeline.results.store.reading import read_run
+from pipeline.results.statistics.definitions import mentions, names_defined_in
 from pipeline.results.store.schemas import COLUMNS, schema
+from pipeline.results.store.source import VIEWS_SQL
 
 MAX_ROWS = 3000
 MAX_DEPTH = 40
@@ -47,18 +48,20 @@ class Shown:
     error: str | None = None
 
 
-def panels_of(folder: Folder, snapshot: FolderState, run: Run, share: float = 1) -> list[Shown]:
+def panels_of(reader: Reader, snapshot: FolderState, run: Run, share: float = 1) -> list[Shown]:
     """A panel that cannot be made says why, and the rest of the page stands."""
     try:
-        panels = stored_layout(folder).panels
+        panels = stored_layout(reader.folder).panels
     except InputError as error:
         return [Shown(Panel(title="Panels", kind="table", sql=LAYOUT), error=str(error))]
     if not panels:
         return []
     with duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False}) as database:
-        for name in COLUMNS:
-            database.from_arrow(_own_rows(folder, snapshot, run, name)).create(name)
-        views = folder.read_text("env/views.sql") or ""
+        views = reader.folder.read_text(VIEWS_SQL) or ""
+        used = mentions(" ".join([views, *(panel.sql for panel in panels)]))
+        # An environment may have a view named `scores` of its own, and keeps it.
+        for name in (name for name in COLUMNS if name in used and name not in names_defined_in(views)):
+            database.from_arrow(_own_rows(reader, snapshot, run, name)).create(name)
         graders.register(database, views + "".join(panel.sql for panel in panels))
         # A results folder may come from a stranger, and its SQL with it.
         database.execute("SET enable_external_access = false; SET lock_configuration = true")
@@ -70,10 +73,10 @@ def panels_of(folder: Folder, snapshot: FolderState, run: Run, share: float = 1)
         return [shown for panel in panels if (shown := _show(database, panel, run, share))]
 
 
-def _own_rows(folder: Folder, snapshot: FolderState, run: Run, name: str) -> pa.Table:
+def _own_rows(reader: Reader, snapshot: FolderState, run: Run, name: str) -> pa.Table:
     """Of a run in flight, only the events are known."""
-    if not run.live and (stored := read_run(folder, f"{name}/{run.file}")) is not None:
-        return stored
+    if not run.live:
+        return reader.rows(name, run.id)
     keys = {"run_id": run.id, "seed": run.seed, "item": run.item, "sample": run.sample, **run.cell.levels}
     events = (event for event in run.live if name == "events" and event.seq != EARLY)
     return pa.Table.from_pylist([keys | vars(e) for e in events], schema(name, snapshot.manifest.columns))

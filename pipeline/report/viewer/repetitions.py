@@ -55,7 +55,7 @@ def repetitions(state: FolderState, cells: Sequence[NamedCell], metric: str) -> 
         Repetition(
             seed,
             [_samples(runs[cell.id, seed], metric, state.manifest.samples) for cell in cells],
-            seed in state.amendments.excluded,
+            seed in state.excluded,
         )
         for seed in sorted(seeds)
     ]

@@ -14,8 +14,7 @@ from pipeline.report.viewer.catalog import Run
 from pipeline.report.viewer.exchange import reply_of, thinking
 from pipeline.report.viewer.marks import pattern_of
 from pipeline.report.viewer.transcript import arguments_of, event_rows, fields_of
-from pipeline.results.store.folder import Folder
-from pipeline.results.store.reading import read_run
+from pipeline.results.reader.folder_reader import Reader
 
 RUNS_PER_PAGE = 25
 PLACES_PER_RUN, PLACES_IN_ONE_RUN = 3, 1000
@@ -64,11 +63,11 @@ class Search:
     """
 
     def __init__(
-        self, folder: Folder, runs: Sequence[Run], phrase: str, scope: str, start: int, known: dict[str, int]
+        self, reader: Reader, runs: Sequence[Run], phrase: str, scope: str, start: int, known: dict[str, int]
     ) -> None:
         if scope not in SCOPES:
             raise InputError(f"'in' must be one of: {', '.join(filter(None, SCOPES))}.")
-        self._folder, self._scope, self._pattern, self.runs = folder, scope, pattern_of(phrase), runs
+        self._reader, self._scope, self._pattern, self.runs = reader, scope, pattern_of(phrase), runs
         self._known, self._counted = known, dict[str, int | None]()
         self.start = self.next_start = min(max(start, 0), len(runs))
         self.damaged: list[str] = []
@@ -112,11 +111,9 @@ class Search:
 
     def _places(self, run: Run) -> Iterator[Place]:
         if self._scope == "reasoning":
-            table = read_run(self._folder, f"calls/{run.file}", ["agent", "turn", "reply"])
+            table = self._reader.rows("calls", run.id).select(["agent", "turn", "reply"])
         else:
-            table = event_rows(self._folder, run)
-        if table is None:
-            return
+            table = event_rows(self._reader, run)
         stored = table["reply" if self._scope == "reasoning" else "payload"]
         likely = pc.match_substring(stored, self._clue, ignore_case=True)
         if not pc.any(likely).as_py():

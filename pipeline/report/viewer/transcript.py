@@ -14,8 +14,7 @@ from pipeline.core.records import FAILURE, Cue
 from pipeline.models import json_mode
 from pipeline.report.viewer.catalog import Run
 from pipeline.report.viewer.exchange import in_json_mode, load_calls, reply_of, thinking, verbatim
-from pipeline.results.store.folder import Folder
-from pipeline.results.store.reading import read_run
+from pipeline.results.reader.folder_reader import Reader
 from pipeline.results.store.schemas import COLUMNS
 
 _EVENTS = pa.schema(COLUMNS["events"])
@@ -92,8 +91,8 @@ class ShownTranscript:
         return next((entry for entry in own if entry.note.payload["turn"] == turn), None)
 
 
-def load_transcript(folder: Folder, run: Run) -> ShownTranscript:
-    rows = event_rows(folder, run).to_pylist()
+def load_transcript(reader: Reader, run: Run) -> ShownTranscript:
+    rows = event_rows(reader, run).to_pylist()
     transcript = gather(Note(**{**row, "payload": json.loads(row["payload"])}) for row in rows)
     cell = run.cell.planned.cell
     if not any(model.is_llm for model in cell.models.values()):
@@ -104,7 +103,7 @@ def load_transcript(folder: Folder, run: Run) -> ShownTranscript:
     contexts = {
         (e.note.agent, e.note.payload["number"]): e for e in transcript.entries if e.note.kind == "context"
     }
-    for call in load_calls(folder, run):
+    for call in load_calls(reader, run):
         reply, context = reply_of(call), contexts.get((call["agent"], call["context"]))
         if (
             context
@@ -118,16 +117,16 @@ def load_transcript(folder: Folder, run: Run) -> ShownTranscript:
     return transcript
 
 
-def event_rows(folder: Folder, run: Run) -> pa.Table:
+def event_rows(reader: Reader, run: Run) -> pa.Table:
     """The events, and after them the replies that were not applied or wait for their place in virtual time."""
-    stored = None if run.live else read_run(folder, f"events/{run.file}", _EVENTS.names)
-    if stored is None:
+    if run.live:
         return pa.Table.from_pylist([vars(event) | {"seq": n} for n, event in enumerate(run.live)], _EVENTS)
+    stored = reader.rows("events", run.id).select(_EVENTS.names)
     replies = stored.filter(pc.equal(stored["kind"], "reply"))
     if len(replies) >= run.totals["calls"]:
         return stored
     applied = {(row["agent"], json.loads(row["payload"])["turn"]) for row in replies.to_pylist()}
-    late = (call for call in load_calls(folder, run) if (call["agent"], call["turn"]) not in applied)
+    late = (call for call in load_calls(reader, run) if (call["agent"], call["turn"]) not in applied)
     rows = [
         {
             "seq": seq,

@@ -11,8 +11,8 @@ from pipeline.report.wording.comparisons import comparisons, trends
 from pipeline.report.wording.design import compared
 from pipeline.report.wording.progress import State, state_of
 from pipeline.report.wording.sentences import MetricWords, Strength, as_contrast, evidence
-from pipeline.results.statistics.amendments import about_added, about_exclusions, standing
-from pipeline.results.store.amendments import read_added_metrics
+from pipeline.results.statistics.amendments import about_added, about_exclusions
+from pipeline.results.store.exclusions import standing
 
 MAX_METRICS, MAX_QUOTED, MAX_VERDICTS = 6, 6, 5
 LONGEST_EXCLUSIONS = 400
@@ -164,8 +164,8 @@ def _cautions(
         yield f"{what} are not adjusted for multiple comparisons{holm}."
         if any(verdict in VERDICTS[:-1] for verdict, _ in verdicts):
             yield "The claims' verdicts rest on intervals that are adjusted over all their tests."
-    added = read_added_metrics(source.results.folder)
-    yield from about_added([one for one in added if any(one.metric.name == i["metric"] for i in shown)])
+    added = source.results.database.contents.metrics_of("python")
+    yield from about_added([one.name for one in added if any(one.name == i["metric"] for i in shown)])
     if others:
         yield f"Not summarised here: {listed([info['metric'] for info in others])}."
 

@@ -5,10 +5,8 @@ from collections.abc import Collection
 
 from pipeline.report.pages import counted
 from pipeline.results.api import Results
-from pipeline.results.statistics.amendments import about_added, about_exclusions
 from pipeline.results.statistics.claims import level_text
 from pipeline.results.statistics.ordering import shown_levels
-from pipeline.results.store.amendments import read_added_metrics, read_exclusions
 from pipeline.results.store.manifest import Manifest
 
 METHODS = {
@@ -88,11 +86,10 @@ def methods_of(results: Results, methods: Collection[str] | None = None) -> str:
         )
     if manifest.analysis.get("claims"):
         sentences.append("The intervals behind the claims' verdicts are adjusted over all of their tests.")
-    sentences += about_exclusions(read_exclusions(results.folder), manifest.unit)
-    sentences += about_added(added := read_added_metrics(results.folder))
+    sentences += results.amendments
     if manifest.exploratory and manifest.analysis.get("claims"):
         sentences.append("The verdicts are exploratory.")
-    elif added and manifest.analysis.get("claims"):
+    elif results.database.contents.metrics_of("python") and manifest.analysis.get("claims"):
         sentences.append("Any verdict that rests on an added metric is exploratory.")
     if manifest.scripted:
         sentences.append("Models named scripted-… are algorithms, not language models.")

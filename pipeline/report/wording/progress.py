@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from pipeline.core.money import NANO, dollars
-from pipeline.report.ledger import ledger
 from pipeline.results.store.folder import Folder
+from pipeline.results.store.ledger import ledger
 from pipeline.results.store.manifest import Manifest
 from pipeline.results.store.progress import Ending, Progress, read_ending
 

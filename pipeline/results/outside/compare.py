@@ -50,8 +50,8 @@ def over_scores(
                 ),
                 design.declared(metrics),
                 look,
-                view("_scores", f"SELECT {run_id}, metric, value FROM _given"),
-                view("_committed", "SELECT DISTINCT run_id FROM _scores"),
+                view("_stored_metrics", f"SELECT {run_id}, metric, value FROM _given"),
+                view("_committed", "SELECT DISTINCT run_id FROM _stored_metrics"),
                 view(
                     "_planned",
                     f"SELECT {run_id}, cell, seed, seed + 1 AS turn FROM _cells, (SELECT DISTINCT seed FROM _given)",

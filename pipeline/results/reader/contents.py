@@ -1,68 +1,68 @@
-"""All that is defined over one results folder, in the order of its dependencies."""
+"""What a folder holds apart from rows, and the SQL definitions that follow from it."""
 
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import duckdb
-from pydantic import TypeAdapter, ValidationError
 
 from pipeline.core.environment import Metric
-from pipeline.core.errors import InputError, explain
-from pipeline.results.reader import warnings as warnings_of
+from pipeline.results.scores.table import Scorer
 from pipeline.results.statistics import amendments, design
-from pipeline.results.statistics.definitions import INFERENCE, LATER_VIEWS, Definition, parse, shipped
+from pipeline.results.statistics import warnings as warning_views
+from pipeline.results.statistics.amendments import AddedMetric
+from pipeline.results.statistics.definitions import (
+    INFERENCE,
+    LATER_VIEWS,
+    Definition,
+    parse,
+    quoted,
+    shipped,
+    view,
+)
 from pipeline.results.statistics.plan import AnalysisPlan
-from pipeline.results.store import snapshot
-from pipeline.results.store.amendments import AddedMetric, Exclusion, read_added_metrics, read_exclusions
+from pipeline.results.store.exclusions import Exclusion
 from pipeline.results.store.findings import Findings
 from pipeline.results.store.folder import Folder
 from pipeline.results.store.manifest import Manifest
-from pipeline.results.store.schemas import COLUMNS
-from pipeline.results.store.snapshot import JUDGED
-from pipeline.results.store.writer import METRICS_SQL
-
-VIEWS_SQL = "env/views.sql"
+from pipeline.results.store.schemas import key_columns, schema
+from pipeline.results.store.source import VIEWS_SQL
 
 
 @dataclass(frozen=True)
 class FolderContents:
-    """What a folder holds apart from rows. While this stays equal, so do its views."""
+    """While this stays equal, so do the folder's views. `further` names its tables other than a run's own."""
 
     folder: Folder
     manifest: Manifest
     metrics_sql: str | None
     views_sql: str
-    judged: tuple[Metric, ...]
+    scorers: tuple[Scorer, ...]
+    added: tuple[AddedMetric, ...]
     further: tuple[str, ...]
     findings: Findings
     exclusions: tuple[Exclusion, ...]
-    added: tuple[AddedMetric, ...]
 
-    @classmethod
-    def read(cls, folder: Folder) -> "FolderContents":
-        manifest = folder.manifest()
-        try:
-            judged = TypeAdapter(tuple[Metric, ...]).validate_json(folder.read(f"{JUDGED}.json") or b"[]")
-        except ValidationError as error:
-            raise InputError(f"{folder}/{JUDGED}.json is damaged: {explain(error)}") from error
-        compacted = snapshot.stored(folder)
-        names = {*snapshot.further_tables(folder), *(compacted.files if compacted else ())}
-        further = tuple(sorted(names - {*COLUMNS, JUDGED}))
-        views = folder.read_text(VIEWS_SQL) or ""
-        exclusions, added = read_exclusions(folder), read_added_metrics(folder)
-        if reasons := amendments.about_exclusions(exclusions, manifest.unit):
-            manifest = manifest.model_copy(update={"exploratory": (*manifest.exploratory, *reasons)})
-        metrics_sql, findings = folder.read_text(METRICS_SQL), Findings.read(folder)
-        return cls(folder, manifest, metrics_sql, views, judged, further, findings, exclusions, added)
+    def metrics_of(self, kind: str) -> list[Metric]:
+        return [metric for scorer in self.scorers if scorer.kind == kind for metric in scorer.metrics]
+
+    @property
+    def amendments(self) -> list[str]:
+        """Sentences on what was excluded or added after the runs."""
+        return [
+            *amendments.about_exclusions(self.exclusions, self.manifest.unit),
+            *amendments.about_added([metric.name for metric in self.metrics_of("python")]),
+        ]
 
     def definitions(self, sources: Sequence[Definition], look: Definition | None = None) -> list[Definition]:
-        """`look` fixes the look at which results are reported, whichever one the sweep has reached."""
+        """In the order of their dependencies. `look` fixes the look at which results are reported."""
         plan = AnalysisPlan.model_validate(self.manifest.analysis)
+        keys = ", ".join(quoted(field.name) for field in key_columns(self.manifest.columns))
         own = [
-            *design.of(self.manifest, self.judged, [one.metric for one in self.added]),
+            *design.of(self.manifest, *map(self.metrics_of, ("python", "judge", "person"))),
             *([look] if look else []),
-            *amendments.definitions(self.exclusions, self.added, self.manifest.unit, self.metrics_sql),
+            view("_run_keys", f"SELECT {keys} FROM _stored_runs WHERE status = 'complete'"),
+            *amendments.definitions(self.exclusions, self.added, self.manifest.unit),
             *shipped("tables"),
             *shipped("distributions", "sequential" if plan.stopping and not look else "fixed", "methods"),
             *shipped(*INFERENCE),
@@ -76,8 +76,24 @@ class FolderContents:
         environment = self._environment({definition.name for definition in definitions})
         # A user's environment may have a view of one of these names, and keeps it.
         taken = {definition.name for definition in (*definitions, *environment)}
-        later = [*shipped(*LATER_VIEWS), *warnings_of.definitions(self.manifest, self.findings)]
+        later = [
+            self._scores(),
+            *shipped(*LATER_VIEWS),
+            *warning_views.definitions(self.manifest, self.findings),
+        ]
         return [*definitions, *(d for d in later if d.name not in taken), *environment]
+
+    def _scores(self) -> Definition:
+        columns = zip(
+            key_columns(self.manifest.columns), schema("scores", self.manifest.columns), strict=False
+        )
+        keys = ", ".join(f"k.{quoted(key.name)} AS {quoted(shown.name)}" for key, shown in columns)
+        query = (
+            f"SELECT {keys}, s.* EXCLUDE (run_id) FROM _run_keys k JOIN _stored_scores s USING (run_id)\n"
+            "JOIN _kept p USING (run_id) ORDER BY _place(p.cell), p.seed, p.sample, s.metric, s.step, s.agent"
+        )
+        about = "Every score of a run, an agent or a step, whoever gave it, without excluded repetitions."
+        return replace(view("scores", query), about=about)
 
     def _environment(self, taken: set[str]) -> list[Definition]:
         """A mistake in an environment's views must not lock anyone out of their results."""

@@ -1,14 +1,11 @@
 """What a notebook shows of open results."""
 
 from html import escape
-from typing import TYPE_CHECKING
 
 import polars as pl
 
+from pipeline.results.reader.database import Database
 from pipeline.terminal import cell_text
-
-if TYPE_CHECKING:
-    from pipeline.results.api import Results
 
 MOST_ROWS = 20
 _MAIN = "metric IN (SELECT metric FROM metric_info WHERE main) OR NOT EXISTS (FROM metric_info WHERE main)"
@@ -17,24 +14,24 @@ _DETAILS = (
 )
 
 
-def as_html(results: "Results") -> str:
+def as_html(database: Database, title: str) -> str:
     """The study, its warnings, and the contrasts of its main metrics, or their estimates if nothing is compared."""
-    manifest = results.manifest
-    complete, planned = results.sql("SELECT sum(complete), sum(planned) FROM cells").row(0)
-    view, rows = "contrasts", results.sql(f"SELECT * EXCLUDE ({_DETAILS}) FROM contrasts WHERE {_MAIN}")
+    manifest = database.contents.manifest
+    complete, planned = database.sql("SELECT sum(complete), sum(planned) FROM cells").row(0)
+    view, rows = "contrasts", database.sql(f"SELECT * EXCLUDE ({_DETAILS}) FROM contrasts WHERE {_MAIN}")
     if rows.is_empty():
-        view, rows = "estimates", results.sql(f"FROM estimates WHERE {_MAIN}")
-    sentences = [
-        f"{complete:,} of {planned:,} runs are complete.",
-        *["Models named scripted-… are algorithms, not language models."] * manifest.scripted,
-        *[f"Exploratory: {' '.join(manifest.exploratory)}"] * bool(manifest.exploratory),
-    ]
-    warnings = results.sql("FROM warnings")
+        view, rows = "estimates", database.sql(f"FROM estimates WHERE {_MAIN}")
+    sentences = [f"{complete:,} of {planned:,} runs are complete."]
+    if manifest.scripted:
+        sentences.append("Models named scripted-… are algorithms, not language models.")
+    if manifest.exploratory:
+        sentences.append(f"Exploratory: {' '.join(manifest.exploratory)}")
+    warnings = database.sql("FROM warnings")
     return "\n".join(
         [
             # These two classes keep MathJax from taking a model's dollar signs for mathematics.
             '<div class="tex2jax_ignore mathjax_ignore">',
-            f"<p><b>{escape(manifest.study)}</b> <code>{escape(repr(results))}</code></p>",
+            f"<p><b>{escape(manifest.study)}</b> <code>{escape(title)}</code></p>",
             f"<p>{escape(' '.join(sentences))}</p>",
             _table("warnings", warnings),
             _table(view, rows),

@@ -8,9 +8,8 @@ from dataclasses import replace
 from pipeline.core.encoding import to_json
 from pipeline.core.errors import InputError
 from pipeline.results.reader.contents import FolderContents
-from pipeline.results.scores.python import kind_of
+from pipeline.results.scores.table import Scorer
 from pipeline.results.statistics.claims import spelt
-from pipeline.results.store.amendments import AddedMetric
 from pipeline.results.store.findings import Findings, Reach
 from pipeline.results.store.manifest import PlannedCell
 from pipeline.results.store.source import stored_source
@@ -34,6 +33,7 @@ def pooled(studies: Sequence[FolderContents]) -> FolderContents:
         *(reason for manifest in manifests for reason in manifest.exploratory),
         about_pool(len(studies)),
     ]
+    added = [one for study in studies for one in study.added]
     merged = {
         "cells": tuple(p.model_copy(update={"seeds": seeds[p.cell.id]}) for p in first.manifest.cells),
         "seeds": tuple(seed for manifest in manifests for seed in manifest.seeds),
@@ -46,7 +46,7 @@ def pooled(studies: Sequence[FolderContents]) -> FolderContents:
     return replace(
         first,
         manifest=first.manifest.model_copy(update=merged),
-        judged=tuple({metric.name: metric for study in studies for metric in study.judged}.values()),
+        scorers=_joined([scorer for study in studies for scorer in study.scorers]),
         further=tuple(sorted({name for study in studies for name in study.further})),
         findings=Findings(
             unrepeatable={cell: text for s in studies for cell, text in s.findings.unrepeatable.items()},
@@ -54,7 +54,7 @@ def pooled(studies: Sequence[FolderContents]) -> FolderContents:
             unused={run: unused for s in studies for run, unused in s.findings.unused.items()},
         ),
         exclusions=tuple(exclusion for study in studies for exclusion in study.exclusions),
-        added=_joined([one for study in studies for one in study.added]),
+        added=tuple({one.metric: one for one in sorted(added, key=lambda one: bool(one.outdated))}.values()),
     )
 
 
@@ -84,7 +84,7 @@ def warn_of_differences(studies: Sequence[FolderContents]) -> None:
                 "`matchrep score` keeps a metric's whole code.",
                 stacklevel=3,
             )
-        for name in sorted({m.name for m in first.judged} ^ {m.name for m in other.judged}):
+        for name in sorted(_judged(first) ^ _judged(other)):
             warnings.warn(
                 f"Only one of {both} has the metric {name}. Run `matchrep judge` on the other.", stacklevel=3
             )
@@ -121,12 +121,27 @@ def _obstacles(first: FolderContents, second: FolderContents) -> Iterator[str]:
             yield f"{study.folder} has early stopping, so its size depends on its results and no interval would hold."
     if first.metrics_sql != second.metrics_sql:
         yield "They were scored by different versions of metrics.sql. `matchrep resume` scores each by today's."
-    for a, b in itertools.product(first.judged, second.judged):
-        if a.name == b.name and a.description != b.description:
-            yield f"Their metric {a.name} comes from different rubrics. Run `matchrep judge` on both with one."
-    for x, y in itertools.product(first.added, second.added):
-        if x.metric.name == y.metric.name and x.source != y.source:
-            yield f"Their metric {x.metric.name} comes from different code. Run `matchrep score` on both with one file."
+    for a, b in itertools.product(first.scorers, second.scorers):
+        if (a.kind, a.name) == (b.kind, b.name) and (obstacle := _other_version(a, b)):
+            yield obstacle
+
+
+def _other_version(one: Scorer, other: Scorer) -> str | None:
+    if one.kind == "python":
+        if one.version == other.version:
+            return None
+        return (
+            f"Their metric {one.name} comes from different code. Run `matchrep score` on both with one file."
+        )
+    # How a run's verdicts are combined is no part of a rubric's version, but of its metrics' descriptions.
+    described = [[metric.description for metric in scorer.metrics] for scorer in (one, other)]
+    if one.version and one.version == other.version and described[0] == described[1]:
+        return None
+    command = "judge" if one.kind == "judge" else "label"
+    return (
+        f"Their scores {one.name} come from different rubrics, of the versions {one.version or 'unknown'} and "
+        f"{other.version or 'unknown'}. Run `matchrep {command}` on both with one."
+    )
 
 
 def _unlike_cells(having: FolderContents, lacking: FolderContents) -> Iterator[str]:
@@ -157,7 +172,11 @@ def _leaves(tree: Mapping[str, object], prefix: str = "") -> Iterator[tuple[str,
 
 
 def _from_functions(study: FolderContents) -> set[str]:
-    return {one.metric.name for one in study.added if one.file is None}
+    return {scorer.name for scorer in study.scorers if scorer.kind == "python" and scorer.file is None}
+
+
+def _judged(study: FolderContents) -> set[str]:
+    return {metric.name for metric in study.metrics_of("judge")}
 
 
 def _endpoints(study: FolderContents) -> set[tuple[str, str | None]]:
@@ -168,19 +187,10 @@ def _by_evidence(studies: Sequence[FolderContents]) -> list[Reach]:
     return sorted((r for study in studies for r in study.findings.reach), key=lambda r: (r.reached, r.runs))
 
 
-def _joined(added: Sequence[AddedMetric]) -> tuple[AddedMetric, ...]:
-    by_name: dict[str, AddedMetric] = {}
-    for one in added:
-        earlier = by_name.get(one.metric.name, one)
-        values = earlier.values | one.values
-        metric = earlier.metric.model_copy(update={"kind": kind_of(values.values())})
-        # Where they were built on different versions of metrics.sql, one of them is outdated.
-        built_on = {earlier.built_on, one.built_on} - {None}
-        by_name[one.metric.name] = earlier.model_copy(
-            update={
-                "metric": metric,
-                "values": values,
-                "built_on": "+".join(sorted(map(str, built_on))) or None,
-            }
-        )
+def _joined(scorers: Sequence[Scorer]) -> tuple[Scorer, ...]:
+    """Each once. A Python metric is a rate only if it is one in every folder."""
+    by_name: dict[tuple[str, str], Scorer] = {}
+    for scorer in scorers:
+        if (scorer.kind, scorer.name) not in by_name or scorer.metrics[0].kind != "binary":
+            by_name[scorer.kind, scorer.name] = scorer
     return tuple(by_name.values())

@@ -10,7 +10,7 @@ import duckdb
 from pydantic import ConfigDict
 
 from pipeline.questions import Question, grading
-from pipeline.results.statistics.definitions import Definition
+from pipeline.results.statistics.definitions import Definition, names_defined_in
 
 
 class _Marking(Question):
@@ -51,7 +51,7 @@ FUNCTIONS: dict[str, tuple[Callable[..., Any], list[Any], Any]] = {
 
 def free_in(sql: str) -> list[str]:
     """The functions whose names the SQL does not take for a macro or a view of its own."""
-    own = re.findall(r"\b(?:macro|function|view|table)\s+\"?(\w+)", sql.lower())
+    own = names_defined_in(sql)
     return [name for name in FUNCTIONS if name not in own]
 
 

@@ -8,6 +8,7 @@ from functools import cache
 from importlib.resources import files
 
 import duckdb
+import pyarrow as pa
 
 _CREATE = re.compile(
     r"CREATE\s+(?:OR\s+REPLACE\s+)?(?:TEMP\w*\s+)?(VIEW|TABLE|MACRO|FUNCTION)\s+(?:IF\s+NOT\s+EXISTS\s+)?"
@@ -15,6 +16,7 @@ _CREATE = re.compile(
     re.IGNORECASE,
 )
 _LEADING_COMMENTS = re.compile(r"(?:\s+|--[^\n]*|/\*.*?\*/)*", re.DOTALL)
+SQL_TYPES = {pa.string(): "VARCHAR", pa.int64(): "BIGINT", pa.float64(): "DOUBLE", pa.bool_(): "BOOLEAN"}
 INFERENCE = ("pairs", "estimates", "contrasts", "bootstrap", "ratios", "claims")
 LATER_VIEWS = ("trends", "exclusions")
 
@@ -55,6 +57,11 @@ def mentions(sql: str) -> frozenset[str]:
     """Every word that could name a table or a macro. One too many only costs time."""
     words = re.findall(r"(\bas\s+)?(\w+)(\()?", sql.lower())
     return frozenset(word for alias, word, call in words if call or not alias)
+
+
+def names_defined_in(script: str) -> set[str]:
+    """Also of a script that does not parse."""
+    return {name.strip('"').lower() for _, name in _CREATE.findall(script)}
 
 
 def parse(script: str) -> list[Definition]:
@@ -98,6 +105,11 @@ def table(name: str, columns: Mapping[str, str], rows: Sequence[Sequence[object]
         for index, (column, kind) in enumerate(columns.items())
     )
     return Definition(name, f"CREATE OR REPLACE TABLE {quoted(name)} AS SELECT\n    " + ",\n    ".join(lists))
+
+
+def no_rows(columns: pa.Schema) -> str:
+    typed = ", ".join(f"NULL::{SQL_TYPES[field.type]} AS {quoted(field.name)}" for field in columns)
+    return f"SELECT {typed} WHERE false"
 
 
 def needed(definitions: Mapping[str, Definition], names: Iterable[str]) -> list[Definition]:

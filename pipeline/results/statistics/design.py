@@ -5,15 +5,14 @@ from dataclasses import dataclass
 
 from pipeline.core.environment import Metric
 from pipeline.core.spec import run_id
-from pipeline.results.reader.sources import SQL_TYPES
 from pipeline.results.statistics import claims, ordering
 from pipeline.results.statistics.bounds import ALPHA, bounds, critical, two_sided
-from pipeline.results.statistics.definitions import Definition, quoted, table, view
+from pipeline.results.statistics.definitions import SQL_TYPES, Definition, quoted, table, view
 from pipeline.results.statistics.plan import AnalysisPlan
+from pipeline.results.store.inputs import stored_lists
 from pipeline.results.store.manifest import Factor, Level, Manifest
 from pipeline.results.store.rows import stored_level
 from pipeline.results.store.schemas import FACTOR_TYPES
-from pipeline.results.store.snapshot import PERSON
 
 TEXT, INTEGER, REAL, BOOLEAN = "VARCHAR", "BIGINT", "DOUBLE", "BOOLEAN"
 
@@ -29,7 +28,10 @@ class GridCell:
     scripted: bool = False
 
 
-def of(manifest: Manifest, judged: Sequence[Metric] = (), added: Sequence[Metric] = ()) -> list[Definition]:
+def of(
+    manifest: Manifest, computed: Sequence[Metric], judged: Sequence[Metric], labelled: Sequence[Metric]
+) -> list[Definition]:
+    """The further metrics are those of Python functions, of judging models and of people."""
     plan = AnalysisPlan.model_validate(manifest.analysis)
     compared = claims.comparisons(manifest, plan.claims)
     turns = {seed: turn for turn, seed in enumerate(manifest.seeds, 1)}
@@ -44,9 +46,9 @@ def of(manifest: Manifest, judged: Sequence[Metric] = (), added: Sequence[Metric
     return [
         *grid(manifest.factors, cells),
         planned(runs),
-        declared([*manifest.metrics, *(m for m in added if m.name not in own)], judged),
+        declared([*manifest.metrics, *(m for m in computed if m.name not in own), *labelled], judged),
         looks(plan.looks(len(turns)) or (len(turns),), claims.family_size(compared)),
-        *_claims(plan, compared, manifest.exploratory, {m.name for m in added} - own),
+        *_claims(plan, compared, manifest.exploratory, {m.name for m in computed} - own),
         table(
             "_figures",
             {
@@ -72,24 +74,23 @@ def of(manifest: Manifest, judged: Sequence[Metric] = (), added: Sequence[Metric
 
 
 def scope(manifest: Manifest) -> Definition:
-    """Says so if the repetitions share a history or the questions of one file, which their spread then leaves out.
+    """Says so if the repetitions share a history or the rows of one list, which their spread then leaves out.
 
-    Once they draw no more than a tenth of the file between them, that part of the variance is negligible.
+    Once they draw no more than a tenth of the list between them, that part of the variance is negligible.
     """
     if manifest.cells[0].cell.fork:
         return table(
             "_scope", {"note": TEXT}, [("Speaks of this one history, which every repetition continues.",)]
         )
-    sizes = set()
+    shared = set()
     for planned in manifest.cells:
-        settings = planned.cell.settings
-        source, each = settings.get("source"), settings.get("questions")
-        if isinstance(source, list | dict) and isinstance(each, int):
-            size = source.get("count", 0) if isinstance(source, dict) else len(source)
-            if 0 < size < 10 * len(planned.seeds) * each * settings.get("batches", settings.get("rounds", 1)):
-                sizes.add(size)
-    which = f"these {min(sizes):,}" if len(sizes) == 1 else "these"
-    note = f"Holds for {which} questions only, since the repetitions share them." if sizes else None
+        for name in stored_lists(planned.cell):
+            size = planned.cell.settings[name]["count"]
+            # Formats 1 and 2 do not say how many rows a run reads.
+            if size < 10 * len(planned.seeds) * planned.drawn.get(name, size):
+                shared.add((name, size))
+    lists = " and ".join(f"the {size:,} rows of env.{name}" for name, size in sorted(shared))
+    note = f"Holds for {lists} only, since the repetitions share them." if shared else None
     return table("_scope", {"note": TEXT}, [(note,)])
 
 
@@ -153,9 +154,7 @@ def planned(runs: Iterable[tuple[str, int, int, int, int]]) -> Definition:
 
 
 def declared(metrics: Sequence[Metric], judged: Sequence[Metric] = ()) -> Definition:
-    by_name = {m.name: (m, False) for m in metrics} | {
-        m.name: (m, f"@{PERSON}" not in m.name) for m in judged
-    }
+    by_name = {m.name: (m, False) for m in metrics} | {m.name: (m, True) for m in judged}
     return table(
         "_declared",
         {"position": INTEGER, "metric": TEXT, "kind": TEXT, "description": TEXT, "main": BOOLEAN}

@@ -4,13 +4,11 @@ import os
 import posixpath
 from contextlib import suppress
 from pathlib import Path
-from urllib.parse import quote
 
 from pyarrow import fs
 from pydantic import ValidationError
 
 from pipeline.core.errors import InputError, explain
-from pipeline.core.spec import RunSpec
 from pipeline.results.store import s3
 from pipeline.results.store.manifest import FORMAT_VERSION, Manifest
 
@@ -77,6 +75,13 @@ class Folder:
         with suppress(FileNotFoundError):
             self.fs.delete_file(self.path(name))
 
+    def delete_folder(self, name: str) -> None:
+        if self.has(name):
+            self.fs.delete_dir(self.path(name))
+
+    def has(self, name: str) -> bool:
+        return bool(self.fs.get_file_info(self.path(name)).type != fs.FileType.NotFound)
+
     def list(self, name: str, suffix: str = ".parquet") -> list[str]:
         """The files at any depth under a subfolder, sorted."""
         found = self.fs.get_file_info(fs.FileSelector(self.path(name), recursive=True, allow_not_found=True))
@@ -111,8 +116,3 @@ class Folder:
                 f"{self} is not a results folder: it has no {MANIFEST}. `matchrep run` makes one."
             )
         return manifest
-
-
-def run_file(table: str, spec: RunSpec) -> str:
-    condition, model = quote(spec.cell.condition, safe=""), quote(spec.cell.model, safe="")
-    return f"{table}/condition={condition}/model={model}/seed={spec.seed}/{spec.run_id}.parquet"

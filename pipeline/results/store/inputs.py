@@ -17,7 +17,7 @@ from pipeline.core.records import Effect
 from pipeline.core.spec import Cell, RunSpec
 from pipeline.results.store.folder import Folder
 from pipeline.results.store.manifest import Manifest
-from pipeline.results.store.writer import read_table, write_table
+from pipeline.results.store.parts import read_table, write_table
 
 ITEMS, LISTS = "items", "env/lists"
 

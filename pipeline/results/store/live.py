@@ -10,8 +10,8 @@ from pipeline.core.errors import InputError
 from pipeline.core.records import EARLY, Event
 from pipeline.core.spec import RunSpec
 from pipeline.results.store.folder import Folder
+from pipeline.results.store.parts import read_table, write_table
 from pipeline.results.store.schemas import COLUMNS, INTEGER, TEXT
-from pipeline.results.store.writer import read_table, write_table
 
 LIVE = "_live"
 _RUN = [("run_id", TEXT), ("cell_id", TEXT), ("seed", INTEGER), ("sample", INTEGER)]

@@ -1,13 +1,14 @@
 """OUT/manifest.json: what a results folder holds, and all that is needed to continue it."""
 
+from collections.abc import Iterator
 from typing import Any, Literal
 
 from pydantic import Field
 
 from pipeline.core.environment import Metric
-from pipeline.core.spec import Cell, Frozen, added
+from pipeline.core.spec import Cell, Frozen, RunSpec, added
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 WITHHELD = ".withheld.invalid"
 """Ends the host that stands in an export for a private one."""
 
@@ -45,6 +46,9 @@ class PlannedCell(Frozen):
     levels: dict[str, Level]
     seeds: tuple[int, ...]
     cell: Cell
+    drawn: dict[str, int] = added(
+        {}, description="For each long list in a setting, the rows that one run reads."
+    )
 
 
 class HistoryEntry(Frozen):
@@ -83,6 +87,11 @@ class Manifest(Frozen):
     @property
     def planned_runs(self) -> int:
         return sum(len(planned.seeds) for planned in self.cells) * self.samples
+
+    def specs(self) -> Iterator[RunSpec]:
+        """Every planned run, cell by cell."""
+        samples = range(self.samples)
+        return (RunSpec(p.cell, seed, sample) for p in self.cells for seed in p.seeds for sample in samples)
 
     @property
     def columns(self) -> tuple[Factor, ...]:

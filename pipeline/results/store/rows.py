@@ -4,16 +4,20 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pipeline.core.encoding import to_json
 from pipeline.core.records import Call, RunRecord
 from pipeline.core.spec import RunSpec
 from pipeline.results.store.manifest import Factor, Level
-from pipeline.results.store.schemas import COLUMNS, completed, schema
+from pipeline.results.store.schemas import COLUMNS, TEXT, key_columns, schema
+
+Tables = dict[str, pa.Table]
 
 
-def tables_of(spec: RunSpec, record: RunRecord) -> dict[str, pa.Table]:
+def tables_of(spec: RunSpec, record: RunRecord) -> Tables:
     """The run's own columns of runs, calls, events and effects, without its keys and levels."""
     calls = [_call_row(spec, call) for call in record.calls]
     run = {
@@ -37,19 +41,37 @@ def tables_of(spec: RunSpec, record: RunRecord) -> dict[str, pa.Table]:
     return {name: pa.Table.from_pylist(some, pa.schema(COLUMNS[name])) for name, some in rows.items()}
 
 
-def with_keys(
-    name: str, table: pa.Table, spec: RunSpec, levels: Mapping[str, Level], factors: Sequence[Factor]
+def is_complete(tables: Tables) -> bool:
+    return bool(tables["runs"]["status"][0].as_py() == "complete")
+
+
+def stacked(name: str, runs: Sequence[tuple[RunSpec, Tables]]) -> pa.Table:
+    """One table of several runs, with their IDs."""
+    rows = pa.concat_tables(tables[name] for _, tables in runs).combine_chunks()
+    places = np.repeat(np.arange(len(runs)), [len(tables[name]) for _, tables in runs])
+    return rows.append_column("run_id", pa.array([spec.run_id for spec, _ in runs], TEXT).take(places))
+
+
+def keys_of(
+    specs: Sequence[RunSpec], levels: Mapping[str, Mapping[str, Level]], factors: Sequence[Factor]
 ) -> pa.Table:
-    """The table as it is stored: the run's keys and levels, then its own columns."""
-    keys: dict[str, Level] = {"run_id": spec.run_id, "seed": spec.seed}
-    levels = {**levels, "item": spec.item.name if spec.item else None, "sample": spec.sample}
-    keys |= {factor.column: stored_level(factor, levels[factor.key]) for factor in factors}
-    full, table = schema(name, factors), completed(name, table)
-    arrays = [
-        pa.repeat(pa.scalar(keys[f.name], f.type), len(table)) if f.name in keys else table[f.name]
-        for f in full
-    ]
-    return pa.Table.from_arrays(arrays, schema=full)
+    """A row of key columns for each run. `levels` are by the cells' IDs."""
+    rows = []
+    for spec in specs:
+        own = {**levels[spec.cell.id], "item": spec.item and spec.item.name, "sample": spec.sample}
+        columns = {factor.column: stored_level(factor, own[factor.key]) for factor in factors}
+        rows.append({"run_id": spec.run_id, "seed": spec.seed, **columns})
+    return pa.Table.from_pylist(rows, pa.schema(key_columns(factors)))
+
+
+def with_keys(name: str, rows: pa.Table, keys: pa.Table, factors: Sequence[Factor]) -> pa.Table:
+    """A table as it is stored: each run's key columns, then its own. Rows of runs that `keys` lacks are left out."""
+    places = pc.index_in(rows["run_id"], keys["run_id"])
+    if places.null_count:
+        rows, places = rows.filter(places.is_valid()), places.drop_null()
+    own = [rows[field.name] for field in COLUMNS[name]]
+    first = [keys[field.name].take(places) for field in key_columns(factors)]
+    return pa.Table.from_arrays([*first, *own], schema=schema(name, factors))
 
 
 def stored_level(factor: Factor, level: Level) -> Level:

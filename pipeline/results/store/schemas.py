@@ -82,35 +82,70 @@ COLUMNS = {
         column("request_hash", TEXT, "Hash of what was asked."),
         column("payload", TEXT, "JSON result."),
     ],
+    "scores": [
+        column("metric", TEXT, "The metric's name."),
+        column("agent", TEXT, "Whose score it is. NULL for a score of the whole run."),
+        column("step", INTEGER, "The step or round that earned it, if one was given."),
+        column("value", REAL, "NULL where the metric is not defined."),
+        column("scorer", TEXT, "environment, python, judge or person."),
+        column("version", TEXT, "Hash of the code or the rubric that gave it."),
+    ],
     "metrics": [
-        column("metric", TEXT, "Its name in the environment's metrics.sql."),
-        column("value", REAL, "NULL where the metric is not defined for the run."),
+        column("metric", TEXT, "The metric's name."),
+        column(
+            "value", REAL, "The mean of the run's scores. NULL where the metric is not defined for the run."
+        ),
     ],
 }
+PLAYED = ("runs", "calls", "events", "effects")
+"""The tables that executing a run fills. The other two follow from them."""
+
+LARGE = {
+    "calls": "One row per reply of a model.",
+    "events": "Everything that happened in each run, in order.",
+    "effects": "What a run learnt from outside its spec, other than replies.",
+}
+JUDGING = ("verdicts", "labels", "guesses", "agreement", "judge_calls")
 
 LATER: dict[str, dict[str, str | int]] = {
     "runs": {"list_usd": "cost_usd", "shared_calls": 0},
     "calls": {"list_usd": "cost_usd", "shared": False},
 }
-"""Columns that the first release did not write, each with the value or the column that stands in for it."""
+"""Columns that format 1 lacks, each with the value or the column that stands in for it."""
 
 
 def completed(name: str, table: pa.Table) -> pa.Table:
-    """With the later columns, which an old file lacks, and which are null if it was read by today's schema."""
     for column, stand_in in LATER.get(name, {}).items():
-        filler = table[stand_in] if isinstance(stand_in, str) else pa.repeat(stand_in, len(table))
-        if (place := table.schema.get_field_index(column)) < 0:
+        if column not in table.column_names:
+            filler = table[stand_in] if isinstance(stand_in, str) else pa.repeat(stand_in, len(table))
             table = table.append_column(column, filler)
-        elif table[column].null_count:
-            table = table.set_column(place, table.schema[place], table[column].fill_null(filler))
     return table
 
 
-def factor_column(factor: Factor) -> pa.Field:
-    meaning = ITEM_MEANINGS.get(factor.key, f"The level of {factor.key}.")
-    return column(factor.column, FACTOR_TYPES[factor.type], meaning)
+def conformed(table: pa.Table, columns: pa.Schema) -> pa.Table:
+    """With exactly these columns. One that the table lacks is null."""
+    names = set(table.column_names)
+    arrays = [
+        table[f.name].cast(f.type) if f.name in names else pa.nulls(len(table), f.type) for f in columns
+    ]
+    return pa.Table.from_arrays(arrays, schema=columns)
+
+
+def key_columns(factors: Sequence[Factor]) -> list[pa.Field]:
+    """What each row about a run begins with."""
+    further = (factor for factor in factors if factor.key not in ("condition", "model"))
+    return [
+        *KEYS,
+        *(
+            column(f.column, FACTOR_TYPES[f.type], ITEM_MEANINGS.get(f.key, f"The level of {f.key}."))
+            for f in further
+        ),
+    ]
 
 
 def schema(table: str, factors: Sequence[Factor]) -> pa.Schema:
-    further = [factor_column(factor) for factor in factors if factor.key not in ("condition", "model")]
-    return pa.schema([*KEYS, *further, *COLUMNS[table]])
+    """A factor whose column has the name of one of the table's own, such as `step`, is named by its key there."""
+    own = {field.name for field in COLUMNS[table]}
+    clashing = {factor.column: factor.key for factor in factors if factor.column.lower() in own}
+    keys = [field.with_name(clashing.get(field.name, field.name)) for field in key_columns(factors)]
+    return pa.schema([*keys, *COLUMNS[table]])

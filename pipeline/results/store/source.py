@@ -13,7 +13,7 @@ from pipeline.core.redaction import redact
 from pipeline.core.source_files import source_files
 from pipeline.results.store.folder import Folder
 
-SOURCE = "env/source.zip"
+SOURCE, METRICS_SQL, VIEWS_SQL = "env/source.zip", "env/metrics.sql", "env/views.sql"
 SIDE_FILES = ("views.sql", "report.yaml")
 """These lie beside an environment's class, and a folder keeps them in env/."""
 

@@ -47,7 +47,7 @@ def rehearse(setup: Setup, code: bytes | None) -> str | None:
         from pipeline import sandbox
 
         if problem := sandbox.problem():
-            return f"the Python sandbox cannot start: {problem} Or run without it: env.python=false"
+            return f"the Python sandbox cannot start: {problem}"
     return None
 
 

@@ -32,7 +32,7 @@ INSERT INTO meta VALUES ('', 0);
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """
-# The first release did not have these, and a journal gains them when it is opened.
+# An older journal gains these when it is opened.
 _LATER_TABLES = """
 CREATE TABLE IF NOT EXISTS faults (attempt INTEGER PRIMARY KEY, server_error INTEGER NOT NULL);
 CREATE TABLE IF NOT EXISTS reconciliations (time TEXT NOT NULL, billed INTEGER NOT NULL, released INTEGER NOT NULL);
@@ -42,14 +42,29 @@ CREATE TABLE IF NOT EXISTS batches (
 CREATE TABLE IF NOT EXISTS batched (
     attempt INTEGER PRIMARY KEY, batch TEXT NOT NULL, request_hash TEXT NOT NULL, draw TEXT, status INTEGER, body TEXT
 );
--- A batch that was never sent costs nothing.
-UPDATE attempts SET state = 'released', charged = 0 WHERE id IN (
-    SELECT attempt FROM batched JOIN batches ON label = batch WHERE sent IS NULL
-);
+-- Each attempt as it stands once its sweep is gone. A batch that was never sent costs nothing, one that was sent
+-- goes on, and the provider may have billed any other call that was left open.
+CREATE VIEW IF NOT EXISTS abandoned AS
+SELECT id, charged, CASE
+    WHEN state <> 'open' THEN state
+    WHEN attempt IS NULL THEN 'unknown'
+    WHEN label IS NOT NULL AND sent IS NULL THEN 'released'
+    ELSE 'open' END AS state
+FROM attempts LEFT JOIN batched ON attempt = id LEFT JOIN batches ON label = batch;
+-- What a reader of the folder shows for a killed sweep.
+CREATE VIEW IF NOT EXISTS at_rest AS
+SELECT count(*) FILTER (WHERE state = 'settled') AS calls, count(*) FILTER (WHERE state = 'open') AS batched_calls,
+    total(charged) FILTER (WHERE state = 'settled') AS confirmed,
+    total(charged) FILTER (WHERE state = 'unknown') AS unknown,
+    total(charged) FILTER (WHERE state = 'open') AS reserved
+FROM abandoned;
+"""
+
+_AFTER_A_SWEEP = """
+UPDATE attempts SET state = (SELECT state FROM abandoned WHERE abandoned.id = attempts.id) WHERE state = 'open';
+UPDATE attempts SET charged = 0 WHERE state = 'released' AND charged > 0;
 DELETE FROM batched WHERE batch IN (SELECT label FROM batches WHERE sent IS NULL);
 DELETE FROM batches WHERE sent IS NULL;
--- Whoever left these open is gone, and the provider may have billed them.
-UPDATE attempts SET state = 'unknown' WHERE state = 'open' AND id NOT IN (SELECT attempt FROM batched);
 """
 
 
@@ -96,7 +111,7 @@ class Journal:
             self._db.executescript(_SCHEMA)
         elif version != FORMAT_VERSION:
             raise InputError(f"{self.path} is no journal of this version of matchrep.")
-        self._db.executescript(f"BEGIN; {_LATER_TABLES} COMMIT;")
+        self._db.executescript(f"BEGIN; {_LATER_TABLES} {_AFTER_A_SWEEP} COMMIT;")
         self.folder_id: str
         self.revision: int
         self.folder_id, self.revision = self._db.execute("SELECT folder_id, revision FROM meta").fetchone()

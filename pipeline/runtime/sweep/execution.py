@@ -49,13 +49,20 @@ def preflight(cells: Sequence[Cell], operations: Operations) -> None:
         raise InputError(
             f"One isolated run needs {needed} actors, but cluster.max_actors is {cluster.max_actors}."
         )
-    if cluster.address is None and any(needs_sandbox(cell) for cell in cells):
+    if cluster.address is None and (confined := next(filter(needs_sandbox, cells), None)):
         from pipeline import sandbox
 
         if problem := sandbox.problem():
-            raise InputError(
-                f"The Python sandbox cannot start: {problem} Or run without it: env.python=false"
-            )
+            raise InputError(f"The Python sandbox cannot start: {problem}{_way_without_sandbox(confined)}")
+
+
+def _way_without_sandbox(cell: Cell) -> str:
+    environment = load_environment(cell.target)
+    settings = environment.settings_type.model_validate(cell.settings)
+    for name, value in settings:
+        if value is True and not environment.needs_sandbox(settings.model_copy(update={name: False})):
+            return f" Or run without it: env.{name}=false"
+    return ""
 
 
 def execute(

@@ -84,7 +84,7 @@ class Leases:
         self._batches, self._unpacking = batches, dict[Ticket, Slot]()
         self._draws: dict[Ticket, str] = {}
         self._followers: dict[str, list[PendingReservation]] = {}
-        """By the draw that is being bought, the unanswered that wait for it."""
+        """By the draw that is being bought, the reservations that wait for it."""
         self._failures_in_a_row: Counter[Route] = Counter()
         self._ids = itertools.count()
 

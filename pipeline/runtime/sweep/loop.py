@@ -7,8 +7,7 @@ from pipeline.core.money import NANO, limit
 from pipeline.core.records import RunRecord
 from pipeline.results.store.folder import Folder
 from pipeline.results.store.progress import Progress
-from pipeline.results.store.rows import tables_of
-from pipeline.results.store.writer import Tables
+from pipeline.results.store.rows import Tables, tables_of
 from pipeline.runtime.budget.forecast import Forecast
 from pipeline.runtime.budget.gate import Gate
 from pipeline.runtime.cluster.backend import Backend
@@ -72,7 +71,7 @@ class Sweep:
             self._tally,
             work,
         )
-        self._recorder = Recorder(folder, work.sink, self._inbox.wake)
+        self._recorder = Recorder(folder, work, self._inbox.wake)
 
     def interrupt(self) -> None:
         """Safe from any thread, and from a signal handler."""
@@ -117,7 +116,7 @@ class Sweep:
             return None
         if self._recorder.due(hurry=not busy):
             self._display.show(progress := self._progress())
-            self._recorder.write(progress, self._journal.revision)
+            self._recorder.write(progress, self._journal.revision, hurry=not busy)
         return pause
 
     def _read(self, actor: Actor, letters: list[Letter]) -> None:
@@ -148,7 +147,7 @@ class Sweep:
         run = tables["runs"].to_pylist()[0]
         self._schedule.ended(job, run["status"] == "complete")
         self._work.lending.ended(job.spec)
-        self._recorder.ended.append((job.spec, tables))
+        self._recorder.add(job.spec, tables)
         if cause := self._tally.ended(job.spec.run_id, run["status"], run["error"]):
             self._display.say(f"{job.spec.label} failed: {cause[:500]}")
 

@@ -1,8 +1,6 @@
 """Finds a reply that another run has bought for the very same request, at the same seed, sample, agent and turn."""
 
 import json
-from collections.abc import Callable
-from dataclasses import dataclass
 
 from pipeline.core.encoding import digest
 from pipeline.core.records import Effect, Reply
@@ -11,13 +9,17 @@ from pipeline.runtime.journal.journal import BUYERS, Journal
 from pipeline.runtime.worker.messages import Reserve
 
 
-@dataclass(frozen=True)
 class Lending:
-    """With `share`, runs lend each other what they buy. `stored` finds a reply of a run that had ended before."""
+    """With `share`, runs lend each other what they buy. A subclass also finds the replies of earlier sweeps."""
 
-    share: bool = False
-    stored: Callable[[RunSpec, Reserve], Reply | None] = lambda spec, asked: None
-    ended: Callable[[RunSpec], None] = lambda spec: None
+    def __init__(self, share: bool = False) -> None:
+        self.share = share
+
+    def stored(self, spec: RunSpec, asked: Reserve) -> Reply | None:
+        return None
+
+    def ended(self, spec: RunSpec) -> None:
+        """The run asks for nothing more."""
 
 
 class Sharing:

@@ -1,7 +1,8 @@
 """What a sweep is given, and what it gives back."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import IntEnum
 
 from pipeline.core.loading import load_environment
@@ -9,8 +10,8 @@ from pipeline.core.playable import MAX_AGENTS, has_open_team
 from pipeline.core.records import Event
 from pipeline.core.spec import Cell, RunSpec
 from pipeline.results.store.progress import Progress
+from pipeline.results.store.rows import Tables
 from pipeline.runtime.budget.forecast import Expense
-from pipeline.runtime.sweep.recorder import Sink
 from pipeline.runtime.sweep.schedule import Job
 from pipeline.runtime.sweep.sharing import Lending
 
@@ -24,26 +25,32 @@ class Exit(IntEnum):
     INTERRUPTED = 130
 
 
-@dataclass(frozen=True)
-class Work:
-    """`repetitions` yields only what is missing, and is called again for each pass over it.
+class Work(ABC):
+    """The runs of a sweep, and what becomes of them. `done` of the `total` were complete before it began."""
 
-    Before the repetition at each place in `looks`, `verdict(place)` may give a reason to stop.
-    `supply` adds a run's own rows of the study's data to its spec, when the run starts.
-    `watch` is shown the runs' events as they happen.
-    """
+    def __init__(self, cells: Sequence[Cell], total: int, done: int = 0) -> None:
+        self.cells, self.total, self.done = cells, total, done
+        self.paid_for: Iterable[Expense] = ()
+        self.looks: Sequence[int] = ()
+        """The places among the repetitions before which `verdict` is asked."""
+        self.lending = Lending()
+        self.watch: Watch | None = None
+        """It is shown the runs' events as they happen."""
 
-    cells: Sequence[Cell]
-    repetitions: Callable[[], Iterable[Sequence[Job]]]
-    sink: Sink
-    total: int
-    done: int = 0
-    paid_for: Iterable[Expense] = ()
-    looks: Sequence[int] = ()
-    verdict: Callable[[int], "Stop | None"] = lambda place: None
-    supply: Callable[[RunSpec], RunSpec] = lambda spec: spec
-    lending: Lending = field(default_factory=Lending)
-    watch: Watch | None = None
+    @abstractmethod
+    def repetitions(self) -> Iterable[Sequence[Job]]:
+        """Only what is missing. It is called again for each pass over it."""
+
+    @abstractmethod
+    def store(self, ended: Sequence[tuple[RunSpec, Tables]]) -> dict[str, str]:
+        """Returns the error of each run that it had to store as failed."""
+
+    def supply(self, spec: RunSpec) -> RunSpec:
+        """The spec with the run's own rows of the study's data, when it starts."""
+        return spec
+
+    def verdict(self, place: int) -> "Stop | None":
+        return None
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,7 @@ class _Resolved(NamedTuple):
     team: Mapping[str, int]
     reader: ItemReader | None
     prompts: dict[str, str]
+    drawn: dict[str, int]
 
 
 class Resolver:
@@ -86,6 +87,10 @@ class Resolver:
     def roles(self, levels: Mapping[str, Level]) -> Collection[str]:
         design = self._design(levels)
         return self._team(self._environment_for(levels, design)[1], design)
+
+    def rows_drawn(self, levels: Mapping[str, Level]) -> dict[str, int]:
+        """For each long list in the cell's settings, how many rows a run reads."""
+        return self._environment_for(levels, self._design(levels))[1].drawn
 
     def cell(self, levels: Mapping[str, Level]) -> Cell:
         design = self._design(levels)
@@ -195,11 +200,13 @@ class Resolver:
         values = merge(design.env, condition.env)
         if repr(values) not in self._settings:
             settings = validate(self.environment.settings_type, values, "env", self._context)
+            drawn = self.environment.rows_drawn(settings, Draws(0))
             self._settings[repr(values)] = _Resolved(
-                self._lists.dump(settings, self.environment.rows_drawn(settings, Draws(0)).keys()),
+                self._lists.dump(settings, drawn.keys()),
                 self.environment.team(settings),
                 self.environment.item_reader(settings),
                 load_prompts(self.environment, settings),
+                {name: len(set(places)) for name, places in drawn.items()},
             )
         return condition, self._settings[repr(values)]
 

@@ -13,6 +13,7 @@ from operator import attrgetter
 from pipeline.core.errors import InputError, Undefined
 from pipeline.core.spec import Cell, ModelSpec
 from pipeline.results.statistics import plan
+from pipeline.results.store.inputs import stored_lists
 from pipeline.results.store.manifest import Command, HistoryEntry, Manifest, PlannedCell
 from pipeline.runtime.operations import Operations
 from pipeline.study.grid.config import MAX_CELLS, MAX_RUNS
@@ -34,7 +35,7 @@ def manifest_for(grid: Grid, old: Manifest | None = None, held: KnownRuns = Know
         used = held.used_cells(old)
         old = old.model_copy(update={"cells": used} if used else {"cells": (), "factors": (), "seeds": ()})
     has_results = bool(held.complete)
-    grid = replace(grid, cells=[(levels, _as_named_in(old, cell)) for levels, cell in grid.cells])
+    grid = replace(grid, cells=[(levels, as_named_in(old, cell)) for levels, cell in grid.cells])
     earlier = models_of(old.cells) if old else []
     known = [factor.key for factor in old.factors] if old else []
     added = [key for key in varied_keys([levels for levels, _ in grid.cells]) if key not in known]
@@ -46,8 +47,8 @@ def manifest_for(grid: Grid, old: Manifest | None = None, held: KnownRuns = Know
     check_endpoints(earlier, models_of(asked), grid.study.allow_new_endpoint)
     for planned in asked:
         if before := cells.get(planned.cell.id):
-            planned = PlannedCell(
-                levels=before.levels, seeds=union(before.seeds, grid.seeds), cell=planned.cell
+            planned = planned.model_copy(
+                update={"levels": before.levels, "seeds": union(before.seeds, grid.seeds)}
             )
         cells[planned.cell.id] = planned
     items = grid.resolver.items.stored if grid.resolver.items else None
@@ -155,7 +156,7 @@ def operations_of(grid: Grid, old: Manifest | None) -> Operations:
     return Operations.model_validate(merge(kept, nest(stated)))
 
 
-def _as_named_in(old: Manifest | None, cell: Cell) -> Cell:
+def as_named_in(old: Manifest | None, cell: Cell) -> Cell:
     """A cell that the folder already holds under another ID keeps that ID."""
     names = {
         own: name for planned in (old.cells if old else ()) for own, name in planned.cell.known_as.items()
@@ -171,7 +172,8 @@ def _planned(
         update={"models": {role: priced(model, earlier) for role, model in cell.models.items()}}
     )
     names = {"condition": cell.condition, "model": cell.model}
-    return PlannedCell(levels=complete | names, seeds=grid.seeds, cell=cell)
+    drawn = grid.resolver.rows_drawn(levels) if stored_lists(cell) else {}
+    return PlannedCell(levels=complete | names, seeds=grid.seeds, cell=cell, drawn=drawn)
 
 
 def _carried_over(

@@ -7,9 +7,11 @@ from typing import Literal
 from pipeline.results.statistics.columns import WITH_ITEMS
 from pipeline.results.statistics.plan import RESERVED_COLUMNS
 from pipeline.results.store.manifest import Factor, Level
-from pipeline.results.store.schemas import COLUMNS, KEYS
+from pipeline.results.store.schemas import COLUMNS, KEYS, PLAYED
 
-STORED_COLUMNS = {field.name for fields in (KEYS, *COLUMNS.values()) for field in fields}
+STORED_COLUMNS = {
+    field.name for fields in (KEYS, *map(COLUMNS.__getitem__, (*PLAYED, "metrics"))) for field in fields
+}
 
 
 def varied_keys(rows: Sequence[Mapping[str, Level]]) -> list[str]:

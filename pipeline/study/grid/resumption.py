@@ -81,4 +81,4 @@ def _patched(planned: PlannedCell, tree: Tree, seeds: Sequence[int]) -> PlannedC
 
     models = {role: patch(role, model) for role, model in planned.cell.models.items()}
     cell = planned.cell.model_copy(update={"models": models})
-    return PlannedCell(levels=planned.levels, seeds=union(planned.seeds, seeds), cell=cell)
+    return planned.model_copy(update={"seeds": union(planned.seeds, seeds), "cell": cell})

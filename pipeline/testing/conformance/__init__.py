@@ -6,15 +6,14 @@ The same replies are then given under other conditions and timings, to find draw
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 from pipeline.core.environment import EnvironmentType
 from pipeline.core.loading import folder_of
 from pipeline.core.playable import Playable, SelfDriven
+from pipeline.core.records import RunRecord
 from pipeline.core.scripted import Policy
 from pipeline.testing.conformance import matching, repeating
-from pipeline.testing.conformance.rerun import rerun
 from pipeline.testing.conformance.watch import Watch
 from pipeline.testing.simulation import Simulation, simulate
 
@@ -50,11 +49,11 @@ def check_environment(
     def play(player: Policy | str, seed: int) -> Simulation:
         return simulate(environment, player, seed=seed, condition_text=condition_text or "", **settings)
 
-    def again(game: Simulation, player: Policy | str) -> Simulation:
+    def again(game: Simulation, player: Policy | str) -> RunRecord:
         """Outside work may give another result each time, so it is taken from the first game."""
         if any(effect.key.startswith(("tool/", "call/")) for effect in game.record.effects):
-            return replace(game, record=rerun(environment, game.spec, game.record))
-        return play(player, game.spec.seed)
+            return repeating.on_same_replies(game, environment, game.spec)
+        return play(player, game.spec.seed).record
 
     problems: list[str] = []
     games = []

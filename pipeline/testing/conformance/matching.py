@@ -12,11 +12,12 @@ from typing import Any
 import numpy as np
 
 from pipeline.core.draws import Draws
+from pipeline.core.encoding import to_json
 from pipeline.core.environment import EnvironmentType
-from pipeline.core.records import RunRecord
+from pipeline.core.records import Event, RunRecord
+from pipeline.core.rerun import first_difference
 from pipeline.core.world import World
-from pipeline.testing.conformance.repeating import first_difference, trace
-from pipeline.testing.conformance.rerun import rerun
+from pipeline.testing.conformance.repeating import on_same_replies
 from pipeline.testing.simulation import Simulation
 
 TREATMENTS = ("<<treatment one>>", "<<a second and longer treatment>>")
@@ -75,8 +76,12 @@ def treats(game: Simulation) -> bool:
 
 
 def _treatment_problems(game: Simulation) -> Iterator[str]:
-    def traced(record: RunRecord, text: str) -> list[str]:
-        return [line.replace(text, "<<treatment>>") for line in trace(record)]
+    def traced(record: RunRecord, text: str) -> list[Event]:
+        """The events, then the tools that were offered, with one word in place of the treatment."""
+        offers = [Event(0, 0, call.cue.agent, "tools", to_json(call.cue.tools)) for call in record.calls]
+        return [
+            replace(e, payload=e.payload.replace(text, "<<treatment>>")) for e in (*record.events, *offers)
+        ]
 
     (draws, record), (others, other), (untreated, _) = (
         _probe(game, condition_text=text) for text in (*TREATMENTS, "")
@@ -86,7 +91,7 @@ def _treatment_problems(game: Simulation) -> Iterator[str]:
     elif difference := first_difference(traced(record, TREATMENTS[0]), traced(other, TREATMENTS[1])):
         yield (
             "Unmatched worlds: with the same replies, the condition's text changes more than the text "
-            f"itself. Derive no seed or number from it; {difference}"
+            f"itself. Derive no seed or number from it. {difference.describe('The run')}"
         )
 
 
@@ -122,7 +127,7 @@ def _probe(game: Simulation, timing: int = 0, **changes: Any) -> tuple[list[Draw
 
     probed: EnvironmentType = type(game.environment.__name__, (game.environment,), {"__init__": begin})
     spec = replace(game.spec, cell=game.spec.cell.model_copy(update=changes), seed=game.spec.seed + timing)
-    return log, rerun(probed, spec, game.record)
+    return log, on_same_replies(game, probed, spec)
 
 
 def _turn_under_way(world: World) -> AgentTurn | None:

@@ -8,8 +8,8 @@ from pathlib import Path
 from string import Template
 
 import pipeline.core
-import pipeline.envs
 from pipeline.core.errors import InputError
+from pipeline.core.source_files import PACKAGE
 
 TEMPLATE = Path(__file__).with_name("template")
 MAX_NAME_LENGTH = 40
@@ -49,12 +49,7 @@ def _check_spelling(name: str) -> None:
 
 
 def _check_unused(name: str) -> None:
-    if (
-        keyword.iskeyword(name)
-        or name in RESERVED
-        or _is_module(name)
-        or _is_module(f"{pipeline.envs.__name__}.{name}")
-    ):
+    if keyword.iskeyword(name) or name in RESERVED or _is_module(name) or (PACKAGE / "envs" / name).is_dir():
         raise InputError(
             f"The name '{name}' is taken by Python, an installed package or matchrep. Try 'my_{name}'."
         )

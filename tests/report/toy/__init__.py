@@ -18,9 +18,9 @@ from pipeline.core.records import Request
 from pipeline.core.scripted import reply_from
 from pipeline.core.spec import Cell, ModelSpec, RunSpec
 from pipeline.results.store.folder import MANIFEST, Folder
-from pipeline.results.store.inputs import Inputs
 from pipeline.results.store.manifest import Factor, HistoryEntry, Manifest, PlannedCell
 from pipeline.results.store.rows import tables_of
+from pipeline.results.store.survey import Survey
 from pipeline.study.run_writer import RunWriter
 from tests.browser import HOSTILE
 
@@ -126,7 +126,7 @@ def toy_study(
     }
     manifest, folder = Manifest(**fields | manifest_fields), Folder(out)
     folder.write(MANIFEST, manifest.model_dump_json())
-    writer = RunWriter(folder, manifest, Toy, Inputs(folder))
+    writer = RunWriter(folder, manifest, Toy, Survey(set(), {}, set(), []))
     writer.bring_up_to_date()
     ended = []
     for spec in (RunSpec(planned.cell, seed) for seed in seeds[:played] for planned in cells):

@@ -10,8 +10,8 @@ import pytest
 from pipeline.core.errors import InputError
 from pipeline.report.page.html import write_report
 from pipeline.results.store.folder import Folder
+from pipeline.results.store.locks import sweep_lock
 from pipeline.results.store.progress import read_progress
-from pipeline.runtime.journal.binding import locked
 from pipeline.runtime.worker import outside
 from pipeline.study.accounting import reconcile
 from pipeline.study.replay import replay
@@ -186,7 +186,7 @@ def test_a_reply_stored_for_another_request_fails_the_run_and_is_not_bought_agai
 
 def test_a_second_sweep_is_refused_and_status_sees_the_first(tmp_path, provider):
     tally(tmp_path, *paid(provider), "reps=1")
-    with locked(Folder(tmp_path), None):
+    with sweep_lock(Folder(tmp_path), None):
         with pytest.raises(InputError, match="Another sweep"):
             resume(tmp_path, "reps=2")
         assert next(describe_folder(str(tmp_path))).endswith(": running")

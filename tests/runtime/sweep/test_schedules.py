@@ -119,6 +119,18 @@ class Mortal(InProcess):
         self.actors.pop(rng.randrange(len(self.actors))).cut.set()
 
 
+class Missing(Work):
+    def __init__(self, study, missing, done):
+        super().__init__(study.cells, len(study.cells) * study.reps, len(done))
+        self.study, self.missing, self.paid_for = study, missing, done
+
+    def repetitions(self):
+        return self.missing
+
+    def store(self, ended):
+        return self.study.store(ended)
+
+
 class Study:
     def __init__(self, folder, cells, reps):
         self.folder, self.cells, self.reps = Path(folder), cells, reps
@@ -132,7 +144,7 @@ class Study:
             todo for rep in jobs if (todo := [job for job in rep if job.spec.run_id not in self.complete])
         ]
         done = [job.expense for rep in jobs for job in rep if job.spec.run_id in self.complete]
-        work = Work(self.cells, lambda: missing, self._store, len(self.cells) * self.reps, len(done), done)
+        work = Missing(self, missing, done)
         operations = Operations(budget={"usd": cap}, cluster={"max_runs": max_runs, "placement": placement})
         backend = backend or Mortal(provider.complete)
         with closing(Journal(self.folder / "journal", synced=False)) as journal:
@@ -148,7 +160,7 @@ class Study:
             provider.on_request = crash
             return asyncio.run(sweep.run())
 
-    def _store(self, ended):
+    def store(self, ended):
         for spec, tables in ended:
             if tables["runs"]["status"][0].as_py() == "complete":
                 assert spec.run_id not in self.complete

@@ -9,9 +9,20 @@ Work may be long. It renews a claim and counts as progress, and a full context i
 from collections import Counter
 from collections.abc import Sequence
 
-from pipeline.core import Command, Reset, Retire, Spawn, Timer, ToolFunction, Turn, Wake, World, clip
-from pipeline.core.encoding import digest
-from pipeline.core.scripted import BYTES_PER_TOKEN
+from pipeline.core import (
+    BYTES_PER_TOKEN,
+    Command,
+    Reset,
+    Retire,
+    Spawn,
+    Timer,
+    ToolFunction,
+    Turn,
+    Wake,
+    World,
+    clip,
+    digest,
+)
 from pipeline.envs.swarm.arm import SILENT_TURNS, Arm
 from pipeline.envs.swarm.collective import briefs
 from pipeline.envs.swarm.collective.board import Board

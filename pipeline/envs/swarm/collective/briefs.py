@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from pipeline.core import clip
-from pipeline.core.encoding import to_json
+from pipeline.core import clip, to_json
 from pipeline.envs.swarm.collective.board import Board
 from pipeline.envs.swarm.collective.evidence import Result
 from pipeline.envs.swarm.collective.ledger import Task

@@ -6,13 +6,12 @@ from typing import Annotated
 
 from pydantic import Field
 
-from pipeline.core import CodeTool, RunCode, ToolError, ToolFunction
-from pipeline.core.encoding import digest
+from pipeline.core import CodeTool, RunCode, ToolError, ToolFunction, digest
 from pipeline.envs.swarm.collective.evidence import Verification
 from pipeline.envs.swarm.collective.folders import Folders
 from pipeline.envs.swarm.collective.ledger import Ledger, Task
 from pipeline.envs.swarm.project import fault, in_the_way
-from pipeline.sandbox.commands import succeeded
+from pipeline.sandbox import succeeded
 
 PAGE = 16_000
 

@@ -5,8 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from pipeline.core import CodeTool, ToolError, ToolFunction
-from pipeline.core.encoding import to_json
+from pipeline.core import CodeTool, ToolError, ToolFunction, to_json
 from pipeline.envs.swarm.collective import briefs
 from pipeline.envs.swarm.collective.board import GOAL_PREVIEW, Board
 from pipeline.envs.swarm.collective.evidence import Result

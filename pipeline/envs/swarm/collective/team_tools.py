@@ -5,8 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from pipeline.core import ToolError, ToolFunction
-from pipeline.core.encoding import to_json
+from pipeline.core import ToolError, ToolFunction, to_json
 from pipeline.envs.swarm.collective import briefs
 from pipeline.envs.swarm.collective.board import Board
 from pipeline.envs.swarm.collective.members import INBOX, MESSAGES_PER_CLAIM, MemberState, PeerMessage

@@ -4,8 +4,7 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from pipeline.core import Draws, ToolError, View
-from pipeline.core.encoding import to_json
+from pipeline.core import Draws, ToolError, View, to_json
 
 
 def draw_names(draws: Draws, count: int) -> list[str]:

@@ -10,8 +10,8 @@ from pipeline.core import Draws
 from pipeline.envs.swarm.questions.chains import LENGTHS, draw_chain
 from pipeline.envs.swarm.questions.kinds import FIRST_STEPS, KINDS, LARGEST, LATER_STEPS
 from pipeline.envs.swarm.questions.solving import STEP_ONE, STEP_RULE, solve_text
+from pipeline.questions import Question
 from pipeline.questions.bare_grading import whole_number
-from pipeline.questions.question import Question
 
 Category = Literal["arithmetic", "logic", "competition", "physics", "multi_step"]
 CATEGORIES: tuple[Category, ...] = get_args(Category)

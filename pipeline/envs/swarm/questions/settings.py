@@ -10,7 +10,7 @@ from pydantic import Field, ValidationInfo, model_validator
 
 from pipeline.core import Draws, Excerpt, InputError, Settings, added
 from pipeline.envs.swarm.questions.generator import CATEGORIES, Category, generate
-from pipeline.questions.question import Question
+from pipeline.questions import Question
 from pipeline.questions.reading import Layout, read_question_file
 
 MAX_GENERATED = 100_000

@@ -18,7 +18,7 @@ WITH broken AS (
     SELECT p.cell, p.seed FROM _planned p JOIN _stored_runs r USING (run_id) WHERE r.status <> 'complete'
 )
 SELECT r.cell, r.seed, r.run_id, m.metric, list_avg(list(m.value ORDER BY p.sample)) AS value, count(*) AS samples
-FROM _scores m JOIN _planned p USING (run_id)
+FROM _run_metrics m JOIN _planned p USING (run_id)
 JOIN (FROM _started ANTI JOIN broken USING (cell, seed)) r ON r.cell = p.cell AND r.seed = p.seed
 WHERE abs(m.value) < 1e70 GROUP BY r.cell, r.seed, r.run_id, m.metric;
 

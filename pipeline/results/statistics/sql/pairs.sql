@@ -15,7 +15,7 @@ WHERE p.turn <= (SELECT upto FROM _look);
 -- Their usable values. NaN and infinity fail the comparison, as do numbers whose moments would overflow.
 CREATE VIEW _values AS
 SELECT r.cell, r.seed, r.run_id, m.metric, m.value
-FROM _scores m JOIN _started r USING (run_id) WHERE abs(m.value) < 1e70;
+FROM _run_metrics m JOIN _started r USING (run_id) WHERE abs(m.value) < 1e70;
 
 -- What the intervals do not generalise to, if that needs saying.
 CREATE VIEW _scope AS SELECT NULL::VARCHAR AS note;
@@ -25,7 +25,7 @@ CREATE VIEW _metrics AS
 WITH seen AS (
     SELECT metric, bool_or(value NOT IN (0, 1) AND isfinite(value)) AS graded,
         count(*) FILTER (isfinite(value)) AS defined, max(count(*)) OVER () AS most
-    FROM _scores GROUP BY metric
+    FROM _run_metrics GROUP BY metric
 ), ended AS (
     SELECT count(*) AS total FROM _kept SEMI JOIN _committed USING (run_id)
 )

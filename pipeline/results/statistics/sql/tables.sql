@@ -6,8 +6,8 @@ SELECT r.* FROM _stored_runs r LEFT JOIN _planned p USING (run_id) ORDER BY _pla
 
 -- One row per complete run and metric, without excluded repetitions.
 CREATE VIEW metrics AS
-SELECT m.* FROM _metric_rows m
-LEFT JOIN _planned p USING (run_id) ORDER BY _place(p.cell), m.seed, p.sample, m.run_id, m.metric;
+SELECT k.*, m.metric, m.value FROM _run_keys k JOIN _run_metrics m USING (run_id)
+LEFT JOIN _planned p USING (run_id) ORDER BY _place(p.cell), k.seed, p.sample, k.run_id, m.metric;
 
 -- One row per cell of the grid, with its progress and cost.
 CREATE VIEW cells AS

@@ -13,11 +13,9 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import NoReturn, Self
 
-from pipeline.core.engine import Engine
-from pipeline.core.errors import Divergence
-from pipeline.core.host import LocalHost
-from pipeline.core.records import Effect, EffectRequest, Reply, Request, RunRecord
-from pipeline.core.spec import ModelSpec, RunSpec
+from pipeline.core.records import Effect, RunRecord
+from pipeline.core.rerun import rerun
+from pipeline.core.spec import RunSpec
 from pipeline.runtime.cluster.placement import SINGLE_THREADED
 from pipeline.runtime.worker.watchdog import Watchdog
 
@@ -26,15 +24,7 @@ ATTEMPTS = 2
 DIED = "The process that executed the run again has died. Its code exits, crashes, or blocks for twice cluster.stall_s."
 
 
-class _Offline:
-    async def reply(self, key: str, model: ModelSpec, request: Request) -> Reply:
-        raise Divergence(f"The replay asks for {key}, which the run never had.")
-
-    async def perform(self, request: EffectRequest) -> str:
-        raise Divergence(f"The replay asks for {request.key}, which the run never had.")
-
-
-class Understudy:
+class IsolatedEngine:
     """The child is forked, which costs no imports. Enter this before Ray has started its threads."""
 
     def __init__(self, stall_s: float) -> None:
@@ -87,7 +77,7 @@ def _serve(pipe: Connection, parent: int, stall_s: float) -> NoReturn:
 
             async def watched(spec: RunSpec, stored: Mapping[str, Effect]) -> RunRecord:
                 with Watchdog(stall_s, last_words):
-                    return await Engine(spec, LocalHost(spec, stored, _Offline())).run()
+                    return await rerun(spec, stored)
 
             while True:
                 pipe.send(asyncio.run(watched(*job)))

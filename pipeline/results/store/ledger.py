@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sqlite3
 import tempfile
 from contextlib import closing, suppress
 from functools import lru_cache
@@ -9,13 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.core.errors import InputError
+from pipeline.core.money import NANO
 from pipeline.results.store.folder import Folder
+from pipeline.results.store.locks import FolderBusy, journal_path, sweep_lock
 from pipeline.results.store.manifest import Manifest
 from pipeline.results.store.progress import Progress, read_progress
-from pipeline.runtime.journal.accounts import accounts
-from pipeline.runtime.journal.batch_book import BatchBook
-from pipeline.runtime.journal.binding import FolderBusy, journal_path, locked
-from pipeline.runtime.journal.journal import Journal
 
 
 def ledger(folder: Folder, manifest: Manifest, killed: bool) -> tuple[bool, Progress | None]:
@@ -26,9 +25,11 @@ def ledger(folder: Folder, manifest: Manifest, killed: bool) -> tuple[bool, Prog
         return True, last
     money = None
     if path and not running and (killed or not (last and last.ended)):
-        with suppress(OSError, InputError):
+        with suppress(OSError, sqlite3.Error):
             files = (file for file in (path, Path(f"{path}-wal")) if file.is_file())
             money = _accounts(manifest.id, *((f, f.stat().st_mtime_ns, f.stat().st_size) for f in files))
+    if money and last:
+        money = money | {"reconciliations": last.reconciliations}
     if money is None and last:
         money = last.model_dump(include={"calls", "confirmed_usd", "batched_calls"}) | {
             "reconciliations": last.reconciliations,
@@ -48,7 +49,7 @@ def _journal(folder: Folder, manifest: Manifest) -> Path | None:
 
 def _is_taken(folder: Folder, journal: Path) -> bool:
     try:
-        with locked(folder, journal, patience=0):
+        with sweep_lock(folder, journal, patience=0):
             return False
     except InputError as refusal:
         return isinstance(refusal, FolderBusy)
@@ -59,5 +60,9 @@ def _accounts(folder_id: str, *files: tuple[Path, int, int]) -> dict[str, Any] |
     """Opening a journal writes to it, and a stranger's manifest may name any file. So a copy is opened."""
     with tempfile.TemporaryDirectory() as scratch:
         copies = [shutil.copyfile(file, Path(scratch, file.name)) for file, *_ in files]
-        with closing(Journal(copies[0], synced=False)) as journal:
-            return accounts(journal, BatchBook(journal)) if journal.folder_id == folder_id else None
+        with closing(sqlite3.connect(copies[0])) as journal:
+            row = journal.execute("SELECT * FROM at_rest, meta WHERE folder_id = ?", (folder_id,)).fetchone()
+    if row is None:
+        return None
+    money = zip(("confirmed_usd", "unknown_usd", "reserved_usd"), row[2:5], strict=True)
+    return {"calls": row[0], "batched_calls": row[1]} | {name: nano / NANO for name, nano in money}

@@ -42,7 +42,7 @@ class WarningCache:
         began = time.monotonic()
         try:
             with Results(self._folder.out) as results:
-                self._lines = abridged(warnings_of(results))
+                self._lines = abridged(warnings_of(results.database))
         except InputError as error:
             self._lines = [("unchecked", f"The results could not be checked: {error}")]
         finally:

@@ -1,0 +1,75 @@
+"""The definitions of the view `warnings` for one folder."""
+
+from collections.abc import Iterator
+
+from pipeline.core.money import NANO, dollars
+from pipeline.core.spec import TEXTS
+from pipeline.results.statistics.claims import level_text
+from pipeline.results.statistics.definitions import Definition, shipped, table
+from pipeline.results.store.findings import Findings, Reach
+from pipeline.results.store.manifest import Manifest
+
+_COLUMNS = {"kind": "VARCHAR", "cell": "BIGINT", "grave": "BOOLEAN", "message": "VARCHAR"}
+
+
+def definitions(manifest: Manifest, findings: Findings) -> list[Definition]:
+    calls_models = any(model.is_llm for planned in manifest.cells for model in planned.cell.models.values())
+    return [
+        table("_found", _COLUMNS, list(_found(manifest, findings))),
+        *(shipped("conduct") if calls_models else [table("_of_models", _COLUMNS, [])]),
+        *shipped("warnings"),
+    ]
+
+
+def cell_name(manifest: Manifest, cell: int, unlike: int | None = None) -> str:
+    levels, other = manifest.cells[cell].levels, {} if unlike is None else manifest.cells[unlike].levels
+    varied = (
+        f for f in manifest.factors if len(f.levels) > 1 and (f.key, levels[f.key]) not in other.items()
+    )
+    return " ".join(f"{factor.key}={level_text(levels[factor.key])}" for factor in varied)
+
+
+def _found(manifest: Manifest, findings: Findings) -> Iterator[tuple[str, int, bool, str]]:
+    places = {planned.cell.id: place for place, planned in enumerate(manifest.cells)}
+    for cell_id, difference in findings.unrepeatable.items():
+        if cell_id in places:
+            message = (
+                "A run came out differently when it was executed again on the same replies, so the runs of one "
+                "seed do not share a world and cannot be resumed. Take all randomness from world.draws, and read "
+                f"no clock; pipeline.testing.check_environment names the line. {difference}"
+            )
+            yield "not_repeatable", places[cell_id], True, message
+    for cell_id in dict.fromkeys(run.cell for run in findings.unused.values() if run.cell in places):
+        runs = [run for run in findings.unused.values() if run.cell == cell_id]
+        message = (
+            f"After a resume, the program asked differently in {len(runs):,} of its runs, so "
+            f"{sum(r.replies for r in runs):,} replies that cost {dollars(sum(r.cost_usd for r in runs) * NANO)} went "
+            "unused. They are in `effects`, and not in `calls`. "
+            "Keep times and random IDs out of prompts, and pass what varies through self.call."
+        )
+        yield "not_repeatable", places[cell_id], False, message
+    tried = [
+        reach for reach in findings.reach if reach.runs and {reach.cell, reach.baseline} <= places.keys()
+    ]
+
+    def differ(reach: Reach, *fields: str) -> bool:
+        one, other = (manifest.cells[places[cell_id]].cell for cell_id in (reach.cell, reach.baseline))
+        return any(getattr(one, name) != getattr(other, name) for name in fields)
+
+    texts = [reach for reach in tried if differ(reach, *TEXTS)]
+    no_text_arrives = not any(reach.reached for reach in texts)
+    for reach in (reach for reach in tried if not reach.reached):
+        cell, baseline, by_text = places[reach.cell], places[reach.baseline], reach in texts
+        mixed = by_text and differ(reach, "settings")
+        if differ(reach, "inject"):
+            remedy = "Inject the message at a turn that the agents reach."
+        elif by_text:
+            remedy = "Put world.condition_text or the prompt into a message."
+        else:
+            remedy = "Check what sets them apart."
+        message = (
+            f"With {'the text of ' if mixed else ''}{cell_name(manifest, baseline, unlike=cell)}, every request "
+            f"would have been the same in the {reach.runs} run{'s' if reach.runs > 1 else ''} checked, so their "
+            f"contrast {'measures their settings alone' if mixed else 'does not measure the model'}. {remedy}"
+        )
+        yield "identical_requests", cell, by_text and no_text_arrives and not mixed, message
