@@ -79,7 +79,7 @@ def study(provider: FakeProvider, out: Path, reps: int) -> list[str]:
         "env.experiments=3",
         "env.python=false",
     ]
-    model = ["model=openai/fake", "model.max_tokens=500", *provider.overrides]
+    model = ["model=hosted_vllm/fake", "model.max_tokens=500", *provider.overrides]
     return [
         *design,
         *model,

@@ -24,7 +24,8 @@ from pipeline.testing.provider import FakeProvider
 
 CAP_SHARE = 0.8
 LAB = ("study=lab", "condition=control,aware", "env.agents=3", "env.experiments=3", "env.python=false")
-MODEL = "model=openai/fake"
+MODEL = ("model=hosted_vllm/fake", "model.api_key_env=OPENAI_API_KEY")
+"""It is called without LiteLLM, which each new actor would take seconds to import."""
 
 
 @dataclass(frozen=True)
@@ -49,10 +50,10 @@ class ClusterFindings:
         return self.identical and held and all(self.requests.values()) and not self.files_with_the_key
 
 
-def remote_model(testbed: Testbed, provider: FakeProvider) -> list[str]:
+def remote_model(testbed: Testbed, provider: FakeProvider, model: Sequence[str] = MODEL) -> list[str]:
     """The overrides that point the testbed's machines at a provider on our loopback."""
     prices = [override for override in provider.overrides if override.startswith("model.price")]
-    return [MODEL, f"model.api_base=http://{testbed.expose(provider.port)}/v1", *prices]
+    return [*model, f"model.api_base=http://{testbed.expose(provider.port)}/v1", *prices]
 
 
 def files_holding(secret: str, folder: Path) -> list[str]:
@@ -72,7 +73,7 @@ def upheaval(
     """A `config_dir` must be on the head too, under its own name. The sweep's messages go to sweep.log there."""
     doomed, steady = start_worker("doomed"), start_worker("steady")
     with FakeProvider(policy=policy) as calm:
-        alone = [*study, MODEL, *calm.overrides, "budget.usd=1000", "cluster.actor_resources={}"]
+        alone = [*study, MODEL[0], *calm.overrides, "budget.usd=1000", "cluster.actor_resources={}"]
         with run_in_process([*alone, f"out={testbed.root / 'alone'}"], config_dir) as results:
             runs = results.sql("SELECT count(*) FROM runs WHERE status = 'complete'").item()
     doomed.node_is_up(), steady.node_is_up()

@@ -13,6 +13,8 @@ from pipeline.report.page import html, metric_figures
 from pipeline.report.page.html import write_report
 from pipeline.report.server import Server
 from pipeline.report.viewer.app import Viewer
+from pipeline.results.reader.folder_reader import Reader
+from pipeline.results.store.folder import Folder
 from pipeline.study.status import describe_folder
 from pipeline.testing import run_in_process
 from pipeline.testing.provider import FakeProvider
@@ -51,7 +53,7 @@ def _caught_midway(root: Path) -> float:
     def policy(view):
         if len(provider.requests) == 11:
             give_up = time.monotonic() + 120
-            while len(list(out.glob("runs/**/*.parquet"))) < 3 and time.monotonic() < give_up:
+            while len(Reader(Folder(out)).runs()) < 3 and time.monotonic() < give_up:
                 time.sleep(0.05)
             write_report(pipeline.open(out))
             shutil.copy(out / "report.html", root / "running.html")

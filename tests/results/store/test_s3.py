@@ -94,7 +94,9 @@ def matchrep(machine, *arguments, status=0, **variables):
 def test_a_study_in_s3_is_run_resumed_and_read_like_one_on_a_disk(testbed, machine, tmp_path):
     query = "SELECT condition, model, seed, value, n FROM metrics JOIN estimates USING (condition, model) ORDER BY ALL"
     with FakeProvider() as provider:
-        expected = tally(tmp_path, MODEL, *provider.overrides, "budget.usd=1", "reps=4").sql(query).to_dicts()
+        expected = (
+            tally(tmp_path, MODEL[0], *provider.overrides, "budget.usd=1", "reps=4").sql(query).to_dicts()
+        )
     with FakeProvider() as provider:
         study = [
             "--config-dir",

@@ -52,7 +52,12 @@ def test_a_ray_job_outlives_the_laptop_and_no_key_is_in_any_log_or_listing():
         head.node_is_up()
         where = [f"http://{head.ip}:8265", f"{testbed.local}/my studies", "--config-dir", "toy"]
         sent = laptop.run(
-            "matchrep", "submit", *where, "study=tally", *remote_model(testbed, provider), "budget.usd=1"
+            "matchrep",
+            "submit",
+            *where,
+            "study=tally",
+            *remote_model(testbed, provider, ["model=openai/fake"]),
+            "budget.usd=1",
         )
         assert sent.returncode == 0, sent.stderr
         laptop.kill()
