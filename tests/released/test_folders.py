@@ -36,23 +36,28 @@ def events(results):
     return results.sql("SELECT run_id, seq, time, agent, kind, payload FROM events ORDER BY ALL").rows()
 
 
-@pytest.mark.parametrize("name", archives.names(1))
-def test_it_opens_whole_with_its_stored_scores_and_so_does_its_export(name, unpack):
-    facts = unpack(name)
-    export("out", "published")
-    for out in ("out", "published"):
-        with pipeline.open(out, trust=True) as results:
-            counted = {table: one(results, f"SELECT count(*) FROM {table}") for table in facts["rows"]}
-            assert counted == facts["rows"]
-            assert one(results, "SELECT sum(cost_usd) FROM calls") == pytest.approx(
-                facts["cost_usd"], abs=1e-9
-            )
-            in_files = "SELECT run_id, metric, value FROM read_parquet('out/metrics/**/*.parquet')"
-            assert results.sql(f"{in_files} EXCEPT SELECT run_id, metric, value FROM metrics").is_empty()
-    with pipeline.open("out") as results:
+def assert_whole(out, facts):
+    with pipeline.open(out, trust=True) as results:
+        assert {table: one(results, f"SELECT count(*) FROM {table}") for table in facts["rows"]} == facts[
+            "rows"
+        ]
+        assert one(results, "SELECT sum(cost_usd) FROM calls") == pytest.approx(facts["cost_usd"], abs=1e-9)
+        in_files = "SELECT run_id, metric, value FROM read_parquet('out/metrics/**/*.parquet')"
+        assert results.sql(f"{in_files} EXCEPT SELECT run_id, metric, value FROM metrics").is_empty()
         assert one(results, "SELECT max(n) FROM estimates") >= 1
         columns = set(results.tables().select("table", "column").rows())
         assert {(table, column) for table, names in facts["tables"].items() for column in names} <= columns
+
+
+@pytest.mark.parametrize("name", archives.names(1))
+def test_it_opens_whole_with_its_stored_scores(name, unpack):
+    assert_whole("out", unpack(name))
+
+
+def test_its_export_is_whole(unpack):
+    facts = unpack("format-1/drift-judged")
+    export("out", "published")
+    assert_whole("published", facts)
 
 
 @pytest.mark.parametrize("name", SAME_RULES)

@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 import pipeline
-from pipeline.report.page import metric_figures
 from pipeline.report.page.html import write_report
 from pipeline.report.server import PageRequest
 from pipeline.report.viewer.app import Viewer
@@ -20,11 +19,6 @@ from tests.released import archives
 from tests.sweeps import one, resume
 
 OWN = [name for name in archives.names(2) if "script" in name]
-
-
-@pytest.fixture(autouse=True)
-def few_figures(monkeypatch):
-    monkeypatch.setattr(metric_figures, "MAX_METRICS", 1)
 
 
 def assert_whole(out, facts, but=()):

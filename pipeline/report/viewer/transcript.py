@@ -15,20 +15,10 @@ from pipeline.models import json_mode
 from pipeline.report.viewer.catalog import Run
 from pipeline.report.viewer.exchange import in_json_mode, load_calls, reply_of, thinking, verbatim
 from pipeline.results.reader.folder_reader import Reader
+from pipeline.results.scores.stored_run import StoredEvent
 from pipeline.results.store.schemas import COLUMNS
 
 _EVENTS = pa.schema(COLUMNS["events"])
-
-
-@dataclass(frozen=True)
-class Note:
-    """One event, with its payload parsed."""
-
-    seq: int
-    time: float
-    agent: str | None
-    kind: str
-    payload: dict[str, Any]
 
 
 @dataclass
@@ -40,10 +30,10 @@ class Entry:
     or the text from which it read a reply.
     """
 
-    note: Note
+    note: StoredEvent
     since: float = 0.0
-    told: list[Note] = field(default_factory=list)
-    after: list[Note] = field(default_factory=list)
+    told: list[StoredEvent] = field(default_factory=list)
+    after: list[StoredEvent] = field(default_factory=list)
     reasoning: str = ""
     json_text: str = ""
 
@@ -57,11 +47,11 @@ class Entry:
         return self.note.kind == "reply" and "unapplied" in self.note.payload
 
     @property
-    def notes(self) -> list[Note]:
+    def notes(self) -> list[StoredEvent]:
         return [*self.told, self.note, *self.after]
 
     @property
-    def results(self) -> list[Note]:
+    def results(self) -> list[StoredEvent]:
         return [note for note in self.after if note.kind == "tool"]
 
     @property
@@ -93,7 +83,7 @@ class ShownTranscript:
 
 def load_transcript(reader: Reader, run: Run) -> ShownTranscript:
     rows = event_rows(reader, run).to_pylist()
-    transcript = gather(Note(**{**row, "payload": json.loads(row["payload"])}) for row in rows)
+    transcript = gather(StoredEvent(**{**row, "payload": json.loads(row["payload"])}) for row in rows)
     cell = run.cell.planned.cell
     if not any(model.is_llm for model in cell.models.values()):
         return transcript
@@ -140,10 +130,10 @@ def event_rows(reader: Reader, run: Run) -> pa.Table:
     return pa.concat_tables([stored, pa.Table.from_pylist(rows, stored.schema)])
 
 
-def gather(notes: Iterable[Note]) -> ShownTranscript:
+def gather(notes: Iterable[StoredEvent]) -> ShownTranscript:
     entries: list[Entry] = []
     agents: dict[str, dict[str, Any]] = {}
-    told: dict[str | None, list[Note]] = {}
+    told: dict[str | None, list[StoredEvent]] = {}
     idle_since: dict[str | None, float] = {}
     calls_to_come, duration = 0, 0.0
     for note in notes:

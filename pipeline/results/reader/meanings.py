@@ -5,7 +5,7 @@ import polars as pl
 from pipeline.results.reader.database import Database
 from pipeline.results.statistics.columns import IN_ONE_VIEW, MEANINGS, WITH_ITEMS
 from pipeline.results.statistics.definitions import INFERENCE, LATER_VIEWS, quoted, shipped
-from pipeline.results.store.schemas import COLUMNS, schema
+from pipeline.results.store.schemas import COLUMNS, JUDGING, schema
 
 
 def describe(database: Database) -> pl.DataFrame:
@@ -21,6 +21,8 @@ def describe(database: Database) -> pl.DataFrame:
 
 def _meanings(database: Database, table: str) -> dict[str, str]:
     manifests = [reader.manifest for reader in database.readers]
+    if table in JUDGING:
+        return {field.name: field.metadata[b"meaning"].decode() for field in JUDGING[table]}
     like = table if table in COLUMNS else "metrics"
     fields = [field for manifest in manifests for field in schema(like, manifest.columns)]
     stored = {field.name: field.metadata[b"meaning"].decode() for field in fields}

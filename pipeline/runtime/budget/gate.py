@@ -34,7 +34,7 @@ def _throttle(route: Route, models: Collection[ModelSpec]) -> Throttle:
 
 @dataclass(frozen=True, eq=False)
 class Ticket:
-    """A pending to make one call. `order` is its repetition's place in the sweep.
+    """A request to make one call. `order` is its repetition's place in the sweep.
 
     `amount` and `tokens` are its worst case.
     """

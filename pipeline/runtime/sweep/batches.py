@@ -249,14 +249,12 @@ class Batches:
         self._of_call |= calls
         self._dispatch(batch, lambda courier: courier.send(bodies))
 
-    def _dispatch(
-        self, batch: Batch, errand: Callable[[Courier], Coroutine[None, None, BatchEnding]]
-    ) -> None:
+    def _dispatch(self, batch: Batch, task: Callable[[Courier], Coroutine[None, None, BatchEnding]]) -> None:
         courier = Courier(self.book, batch, self._time, self._say)
 
         async def run() -> None:
             try:
-                self._inbox.post(partial(self._end, batch, await errand(courier)))
+                self._inbox.post(partial(self._end, batch, await task(courier)))
             except Exception as error:
                 advice = (
                     " Check the key. `matchrep cancel OUT --forget` writes off a batch that is gone."

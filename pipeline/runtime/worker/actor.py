@@ -23,10 +23,10 @@ from pipeline.runtime.worker.messages import (
     Halt,
     Letter,
     News,
-    Petition,
     Ruling,
     Start,
     ToActor,
+    ToDriver,
 )
 from pipeline.runtime.worker.outside import Journaled, Transport, through_adapter
 from pipeline.runtime.worker.real_time import RealTime
@@ -137,12 +137,12 @@ class Worker:
             self._reply_s += (result.latency_s - self._reply_s) / 10
         return result
 
-    def _ask(self, lease: int, question: Petition) -> asyncio.Future[Any]:
+    def _ask(self, lease: int, question: ToDriver) -> asyncio.Future[Any]:
         self._tell_news(lease, self._watched)
         awaited = self._awaited[self._post(lease, question)] = asyncio.get_running_loop().create_future()
         return awaited
 
-    def _post(self, lease: int, body: Petition | Ended | News) -> int:
+    def _post(self, lease: int, body: ToDriver | Ended | News) -> int:
         self._outbox.append(Letter(lease, next(self._numbers), body))
         self._has_mail.set()
         return self._outbox[-1].number

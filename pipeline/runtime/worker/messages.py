@@ -113,7 +113,7 @@ class News:
     events: Sequence[Event]
 
 
-Petition = Reserve | Settle | Fail | Store | AskHuman
+ToDriver = Reserve | Settle | Fail | Store | AskHuman
 
 
 @dataclass(frozen=True)
@@ -122,4 +122,4 @@ class Letter:
 
     lease: int
     number: int
-    body: Petition | Ended | News
+    body: ToDriver | Ended | News

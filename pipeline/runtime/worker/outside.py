@@ -15,7 +15,7 @@ from pipeline.models.failures import Failure
 from pipeline.models.pricing import worst_case
 from pipeline.runtime.budget.gate import Denial
 from pipeline.runtime.worker import effects
-from pipeline.runtime.worker.messages import AskHuman, BatchResult, Fail, Petition, Reserve, Settle, Store
+from pipeline.runtime.worker.messages import AskHuman, BatchResult, Fail, Reserve, Settle, Store, ToDriver
 from pipeline.runtime.worker.real_time import RealTime
 
 FIRST_BACKOFF_S = 0.5
@@ -50,7 +50,7 @@ async def _pack(model: ModelSpec, request: Request) -> Packed:
 class Journaled:
     def __init__(
         self,
-        send: Callable[[Petition], Awaitable[Any]],
+        send: Callable[[ToDriver], Awaitable[Any]],
         halted: asyncio.Event,
         transport: Transport,
         time: RealTime,
@@ -100,7 +100,7 @@ class Journaled:
         await self._ask(Store(Effect(request.key, request.hash, payload)))
         return payload
 
-    async def _ask(self, question: Petition) -> Any:
+    async def _ask(self, question: ToDriver) -> Any:
         answer = await self._send(question)
         if isinstance(answer, Denial):
             raise RunPaused(answer.reason)

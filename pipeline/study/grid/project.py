@@ -79,8 +79,8 @@ def _prefer(root: Path, names: Collection[str]) -> None:
 
 
 def _forget(names: Collection[str]) -> None:
-    for name, module in list(sys.modules.items()):
-        file = Path(getattr(module, "__file__", None) or "")
-        if name.partition(".")[0] in names and not set(file.parts) & set(LIBRARIES):
+    for name in [name for name in sys.modules if name.partition(".")[0] in names]:
+        file = Path(getattr(sys.modules[name], "__file__", None) or "")
+        if not set(file.parts) & set(LIBRARIES):
             del sys.modules[name]
     imported_environment.cache_clear()

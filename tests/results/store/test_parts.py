@@ -4,7 +4,7 @@ import itertools
 import shutil
 from collections import Counter
 
-import duckdb
+import pyarrow.parquet as pq
 import pytest
 from typer.testing import CliRunner
 
@@ -13,6 +13,7 @@ from benchmarks.folders import MadeUp
 from pipeline.cli.main import build
 from pipeline.core.environment import Metric
 from pipeline.core.errors import InputError
+from pipeline.results.reader.folder_reader import Reader
 from pipeline.results.store import parts, staging
 from pipeline.results.store.folder import Folder
 from pipeline.results.store.schemas import COLUMNS
@@ -41,17 +42,15 @@ def compact(out):
 
 
 def answers(out):
-    with pipeline.open(out, trust=True) as results:
-        return [results.sql(f"FROM {name} ORDER BY ALL").rows() for name in TABLES]
+    reader = Reader(Folder(out))
+    runs = reader.runs()["run_id"].to_pylist()
+    return [sorted(map(repr, reader.rows(name, *runs).to_pylist())) for name in TABLES]
 
 
 def in_files(out, table, columns):
     """As a program that knows nothing of matchrep reads them."""
-    if not any((out / table).rglob("*.parquet")):
-        return Counter()
-    query = f"SELECT {columns} FROM read_parquet('{out}/{table}/**/*.parquet', hive_partitioning = false)"
-    with duckdb.connect() as plain:
-        return Counter(plain.sql(query).fetchall())
+    files = (pq.ParquetFile(file).read(columns.split(", ")) for file in (out / table).rglob("*.parquet"))
+    return Counter(tuple(row.values()) for rows in files for row in rows.to_pylist())
 
 
 def assert_each_run_once(out):
@@ -145,8 +144,8 @@ def test_a_killed_compaction_loses_nothing_and_repeats_nothing(tmp_path, monkeyp
 
 
 def test_a_killed_sweep_never_shows_half_a_run_and_is_finished_by_resuming(tmp_path, monkeypatch):
-    tally(tmp_path / "out", "reps=1")
-    tally(tmp_path / "whole", "reps=2")
+    tally(tmp_path / "out", "condition=calm", "reps=1")
+    tally(tmp_path / "whole", "condition=calm", "reps=2")
     whole = [in_files(tmp_path / "whole", table, "run_id") for table in COLUMNS]
     for out in killed_at_each_change(tmp_path / "out", lambda out: resume(out, "reps=2"), monkeypatch):
         assert_each_run_once(out)
