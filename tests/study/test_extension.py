@@ -2,6 +2,7 @@ import shutil
 
 import duckdb
 import polars as pl
+import pyarrow.parquet as pq
 import pytest
 
 import pipeline
@@ -84,8 +85,10 @@ def test_resume_needs_no_conf_and_refuses_a_change_of_design(tmp_path):
 
 def test_a_run_without_its_file_in_runs_is_hidden_and_done_again(tmp_path):
     whole = rows(tally(tmp_path))
-    next((tmp_path / "runs").rglob("*.parquet")).unlink()
-    assert one(pipeline.open(tmp_path), "SELECT count(DISTINCT run_id) FROM events") == 5
+    part = next((tmp_path / "runs").rglob("*.parquet"))
+    left = 6 - pq.read_metadata(part).num_rows
+    part.unlink()
+    assert one(pipeline.open(tmp_path), "SELECT count(DISTINCT run_id) FROM events") == left
     assert rows(resume(tmp_path)) == whole
 
 
