@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Iterator
+from urllib.parse import urlencode
 
 import pytest
 from playwright.sync_api import Browser, Locator, Page, sync_playwright
@@ -36,6 +37,11 @@ def page(browser: Browser) -> Iterator[Page]:
     yield opened
     context.close()
     assert problems == []
+
+
+def at(address: str, path: str, **query: object) -> str:
+    """A page of the server that printed this address."""
+    return f"{address.replace('/?', f'{path}?')}&{urlencode(query)}"
 
 
 def in_view(element: Locator) -> bool:

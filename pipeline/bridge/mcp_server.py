@@ -4,6 +4,7 @@ import asyncio
 import os
 import re
 import shlex
+import threading
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Collection, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -11,13 +12,15 @@ from typing import Any
 
 from pipeline.bridge.extras import extra
 from pipeline.core.encoding import to_json
-from pipeline.core.errors import RunFailed, ToolError, suggest
+from pipeline.core.errors import RunFailed, RunPaused, ToolError, suggest
 from pipeline.core.external import TIMEOUT_S, Terms
-from pipeline.core.redaction import named_secrets
+from pipeline.core.redaction import named_secrets, redact
 from pipeline.core.script import Script, playing
 from pipeline.core.tools import SchemaTool
+from pipeline.terminal import notice
 
 MAX_TOOLS = 1000
+MAX_LOG_LINE = 1 << 20
 _INVALID_PARAMS = -32602
 
 
@@ -33,7 +36,8 @@ async def mcp_tools(
     """`server` is a URL, or a command that each run starts for itself.
 
     `keys` names variables: a command is given them, and a URL the first as its bearer token. `repeat` defaults
-    to what each tool says of itself. With `restore`, a resumed run first sends its earlier calls again.
+    to what each tool says of itself. With `restore`, a resumed run first sends its earlier calls again. If that
+    is not given, a run whose earlier calls may have changed the session pauses.
     """
     if (script := playing.get(None)) is None:
         raise TypeError(
@@ -49,17 +53,19 @@ async def mcp_tools(
     for name in set(only or ()) - offered.keys():
         raise RunFailed(f"The MCP server has no tool '{name}'. {suggest(name, offered)}")
 
-    def tool(name: str, description: str, parameters: Mapping[str, Any], destructive: bool) -> SchemaTool:
+    def tool(name: str, description: str, parameters: Mapping[str, Any], **hints: bool) -> SchemaTool:
         async def call(**arguments: Any) -> str:
             return await session.call(name, arguments)
 
         def recalled(**arguments: Any) -> None:
-            session.backlog.append((name, arguments))
+            if restore:
+                session.backlog.append((name, arguments))
+            elif restore is None and not hints.get("read_only"):
+                session.lost.add(name)
 
         call.__name__ = re.sub(r"[^A-Za-z0-9_-]", "_", name)[:64]
-        terms = Terms(
-            None, not destructive if repeat is None else repeat, recalled=recalled if restore else None
-        )
+        safe = hints.get("read_only") or hints.get("idempotent", False) if repeat is None else repeat
+        terms = Terms(None, safe, recalled=recalled, check=session.check_state)
         return SchemaTool(call.__name__, description, parameters, terms.of(call))
 
     return [tool(**described) for name, described in offered.items() if only is None or name in only]
@@ -73,10 +79,21 @@ class _Session:
     ) -> None:
         self._undecided, self._timeout = undecided, timeout
         self.backlog: deque[tuple[str, dict[str, Any]]] = deque()
+        self.lost: set[str] = set()
+        """The tools whose earlier calls may have changed an earlier session, and were not sent to this one."""
         self._server, self._keys = server, keys
         self._one_at_a_time, self._over = asyncio.Lock(), asyncio.Event()
         self._holder: asyncio.Task[None] | None = None
         self._client: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
+
+    def check_state(self) -> None:
+        if self.lost:
+            raise RunPaused(
+                "The run goes on with a new MCP session, which has not seen its calls of "
+                f"{', '.join(sorted(self.lost))}. "
+                "Give mcp_tools restore=True to send them again, or restore=False if the server keeps no state or "
+                "keeps it between sessions. Then resume."
+            )
 
     async def list_tools(self) -> list[dict[str, Any]]:
         if self._undecided:
@@ -96,9 +113,9 @@ class _Session:
                 "name": tool.name,
                 "description": tool.description or "",
                 "parameters": tool.input_schema,
-                "destructive": bool(
-                    (hints := tool.annotations) and hints.destructive_hint and not hints.idempotent_hint
-                ),
+                # By MCP's rules, a tool that says nothing of itself is neither.
+                "read_only": bool(tool.annotations and tool.annotations.read_only_hint),
+                "idempotent": bool(tool.annotations and tool.annotations.idempotent_hint),
             }
             for tool in tools
         ]
@@ -179,5 +196,13 @@ class _Session:
         command, *arguments = shlex.split(server) if isinstance(server, str) else map(str, server)
         variables = {name: os.environ[name] for name in self._keys}
         parameters = mcp.StdioServerParameters(command=command, args=arguments, env=variables)
-        # A notebook's sys.stderr is no file that a process can inherit.
-        return mcp.stdio_client(parameters, errlog=stack.enter_context(open(2, "w", closefd=False)))
+        reading, writing = os.pipe()
+        threading.Thread(target=_relay, args=(reading,), daemon=True).start()
+        return mcp.stdio_client(parameters, errlog=stack.enter_context(os.fdopen(writing, "w")))
+
+
+def _relay(pipe: int) -> None:
+    """Shows what a server writes to its stderr, without the keys that it was given."""
+    with os.fdopen(pipe, errors="replace") as lines:
+        while line := lines.readline(MAX_LOG_LINE):
+            notice(redact(line.rstrip()))

@@ -18,11 +18,18 @@ def command(
     licence: Annotated[
         str | None, typer.Option("--license", metavar="ID", help="For the data card, such as cc-by-4.0.")
     ] = None,
+    not_keys: Annotated[
+        list[str] | None,
+        typer.Option("--not-a-key", metavar="START", help="How a text begins that only looks like a key."),
+    ] = None,
+    name_raters: Annotated[
+        bool, typer.Option("--name-raters", help="Publish the names of the people who labelled.")
+    ] = False,
 ) -> None:
     """Write one folder to publish: tables, report, source and data card, with no key, path or private endpoint."""
     from pipeline.study.exporting import export
 
-    made = export(out, destination, include or (), licence)
+    made = export(out, destination, include or (), licence, not_keys or (), name_raters)
     for note in made.notes:
         notice(f"warning: {note}")
     say(f"{destination} holds {made.runs:,} runs.")

@@ -39,7 +39,7 @@ def command(
     labelling = Labelling(reader, chosen, items, getpass.getuser() if rater is None else rater)
     keep_rubric(folder, chosen)
     with Server(labelling, port, accept_posts=True) as server, suppress(KeyboardInterrupt):
-        print(f"{server.url}/", flush=True)
+        print(server.address, flush=True)
         notice(f"{labelling.progress}. Each is saved at once. Press Ctrl-C to stop.")
         threading.Event().wait()
     notice(f"{labelling.progress}.")

@@ -31,6 +31,6 @@ def command(
         notice(f"Port {VIEWER_PORT} is taken. For a report whose links lead here, open {server.url}/report")
     viewer.catalog.snapshot(patience=0)
     with server:
-        print(f"{server.url}/", flush=True)
+        print(server.address, flush=True)
         notice(f"Showing {out}. Press Ctrl-C to stop.")
         threading.Event().wait()

@@ -18,8 +18,11 @@ from pipeline.core.encoding import canonical
 DEPTH = 12
 
 
-def contents(value: object, depth: int = DEPTH) -> object:
-    """As JSON. A path counts by its last part, and what is no data, such as a client, by its type."""
+def contents(value: object, depth: int = DEPTH, paths: list[PurePath] | None = None) -> object:
+    """As JSON. A path counts by its last part, and what is no data, such as a client, by its type.
+
+    Each whole path is added to `paths`.
+    """
     match value:
         case (
             Enum()
@@ -36,17 +39,24 @@ def contents(value: object, depth: int = DEPTH) -> object:
         case bytes() | bytearray():
             return hashlib.sha256(value).hexdigest()
         case PurePath():
+            if paths is not None:
+                paths.append(value)
             return value.name
         case np.generic() | np.ndarray() if depth:
-            return contents(value.tolist(), depth - 1)
+            return contents(value.tolist(), depth - 1, paths)
         case Mapping() if depth:
-            return {str(contents(key, depth - 1)): contents(inner, depth - 1) for key, inner in value.items()}
+            return {
+                str(contents(key, depth - 1, paths)): contents(inner, depth - 1, paths)
+                for key, inner in value.items()
+            }
         case list() | tuple() if depth:
-            return [contents(inner, depth - 1) for inner in value]
+            return [contents(inner, depth - 1, paths) for inner in value]
         case Set() if depth:
-            return sorted(canonical(contents(inner, depth - 1)) for inner in value)
+            return sorted(canonical(contents(inner, depth - 1, paths)) for inner in value)
         case BaseModel():
-            return contents(dict(value), depth)
+            return contents(dict(value), depth, paths)
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        return contents({f.name: getattr(value, f.name, None) for f in dataclasses.fields(value)}, depth)
+        return contents(
+            {f.name: getattr(value, f.name, None) for f in dataclasses.fields(value)}, depth, paths
+        )
     return type(value).__name__

@@ -15,9 +15,10 @@ from pipeline.core.errors import RunFailed, RunPaused, Stalled
 from pipeline.core.external import OutsideWork, unjournaled
 from pipeline.core.loading import load_environment
 from pipeline.core.member import Member
+from pipeline.core.oversight import UNWATCHED, Oversight
 from pipeline.core.playable import MAX_AGENTS, Playable, RunChannel, SelfDriven, has_open_team
 from pipeline.core.records import EARLY, FAILURE, Call, Cue, Effect, Event, RunRecord, Status
-from pipeline.core.redaction import redact
+from pipeline.core.redaction import events_without_keys, name_keys_of, without_keys
 from pipeline.core.spec import RunSpec
 from pipeline.core.world import World
 
@@ -25,8 +26,15 @@ MAX_TIMERS_IN_A_ROW = 100_000
 
 
 class Engine:
-    def __init__(self, spec: RunSpec, host: Host, environment: EnvironmentType | None = None) -> None:
+    def __init__(
+        self,
+        spec: RunSpec,
+        host: Host,
+        environment: EnvironmentType | None = None,
+        oversight: Oversight = UNWATCHED,
+    ) -> None:
         self._spec, self._host, self._kind = spec, host, environment
+        name_keys_of(spec.cell.models.values())
         self._world = World(spec)
         draws = self._world.draws
         self._clock = WallClock(draws, host) if spec.cell.clock == "wall" else VirtualClock(draws)
@@ -35,11 +43,8 @@ class Engine:
         self._turns: dict[asyncio.Task[Call], Cue] = {}
         self._cues: dict[str, Cue] = {}
         self._acting: Cue | None = None
-        batched = any(model.tier == "batch" for model in spec.cell.models.values())
-        self._outside_work, self._channel = (
-            OutsideWork(host, self._world.events, batched),
-            RunChannel(spec, host),
-        )
+        self._outside_work = OutsideWork(host, self._world.events, spec.cell, oversight.allow_repeats)
+        self._channel = RunChannel(spec, host, oversight)
         self._finished = False
         self._log, self._told = self._world.events, 0
         self._unshown: dict[str, asyncio.Task[Call]] = {}
@@ -52,7 +57,7 @@ class Engine:
             if self._members[name].busy and not turn.cancelled() and not turn.exception():
                 payload = turn.result().reply.as_event(self._members[name].turns)
                 events.append(Event(EARLY, self._world.now, name, "reply", to_json(payload)))
-        return events
+        return events_without_keys(events)
 
     async def run(self) -> RunRecord:
         status: Status = "complete"
@@ -74,8 +79,9 @@ class Engine:
         effects = [*self._clock.effects, *(e for member in self._members.values() for e in member.effects)]
         effects += [*self._channel.effects, *(effect for effect in landed if isinstance(effect, Effect))]
         calls = [*self._channel.calls, *(call for call in landed if isinstance(call, Call))]
-        return RunRecord(
-            status, error and redact(error), self._world.events, calls, effects, self._outside_work.begun
+        unsafe = self._outside_work.unsafe.union(*(member.unsafe for member in self._members.values()))
+        return without_keys(
+            RunRecord(status, error, self._world.events, calls, effects, self._outside_work.begun, unsafe)
         )
 
     def _failed_turn(self) -> Cue | None:

@@ -4,12 +4,11 @@ import asyncio
 import functools
 import inspect
 import json
-import threading
-from collections.abc import Awaitable, Callable, Mapping, Sequence, Sized
-from concurrent.futures import Future
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence, Sized
 from contextlib import AsyncExitStack
 from contextvars import ContextVar
 from dataclasses import dataclass
+from pathlib import PurePath
 from typing import Any, overload
 
 from pydantic_core import PydanticSerializationError, to_jsonable_python
@@ -17,9 +16,10 @@ from pydantic_core import PydanticSerializationError, to_jsonable_python
 from pipeline.core.agent import Host
 from pipeline.core.contents import contents
 from pipeline.core.encoding import digest, to_json
-from pipeline.core.errors import RunFailed, ToolError
+from pipeline.core.errors import RunFailed, RunPaused, ToolError
+from pipeline.core.own_code import OwnCode, our_task
 from pipeline.core.records import INTENT, Effect, EffectRequest
-from pipeline.core.redaction import redact, redact_within
+from pipeline.core.spec import Cell
 
 TIMEOUT_S = 300.0
 MAX_RESULT_CHARACTERS = 16_000_000
@@ -32,12 +32,15 @@ unjournaled: ContextVar[bool] = ContextVar("unjournaled", default=False)
 
 @dataclass(frozen=True)
 class Terms:
-    """`recalled` is told the arguments of a call that the journal answers. `plan` makes a `harmless` call."""
+    """`recalled` is told the arguments of a call that the journal answers, and `check` may raise before one that it
+    does not. `plan` makes a `harmless` call.
+    """
 
     timeout: float | None = TIMEOUT_S
     repeat: bool = True
     harmless: bool = False
     recalled: Callable[..., None] | None = None
+    check: Callable[[], None] | None = None
 
     def of(self, function: Callable[..., Any]) -> AsyncFunction:
         @functools.wraps(function)
@@ -95,8 +98,19 @@ class Invocation:
 
     @functools.cached_property
     def hash(self) -> str:
+        return digest(self.name, *map(contents, self._given))
+
+    @property
+    def paths(self) -> list[PurePath]:
+        """Those among its arguments, of which the hash covers only the last parts."""
+        found: list[PurePath] = []
+        contents(self._given, paths=found)
+        return found
+
+    @property
+    def _given(self) -> tuple[Sequence[Any], Mapping[str, Any]]:
         whole = functools.partial(self.function, *self.arguments, **self.keywords)
-        return digest(self.name, contents(whole.args), contents(whole.keywords))
+        return whole.args, whole.keywords
 
     async def perform(self) -> dict[str, Any]:
         unjournaled.set(False)
@@ -104,7 +118,7 @@ class Invocation:
             async with asyncio.timeout(self.terms.timeout) as limit:
                 value = await _invoke(self.function, self.arguments, self.keywords)
         except ToolError as error:
-            return {"error": redact(str(error), spare_words=True)}
+            return {"error": str(error)}
         except asyncio.CancelledError as error:
             if (task := asyncio.current_task()) and task.cancelling():
                 raise
@@ -126,16 +140,21 @@ class Invocation:
             raise RunFailed(
                 f"{self.name} returned more than {MAX_RESULT_CHARACTERS:,} characters. Return less."
             )
-        return {"value": redact_within(json.loads(text))}
+        return {"value": json.loads(text)}
 
 
 class OutsideWork:
     """A run's outside calls. Each is a task of its own. `cleanup` is closed when the run ends."""
 
-    def __init__(self, host: Host, events: Sized, batched: bool) -> None:
-        self.batched = batched
+    def __init__(self, host: Host, events: Sized, cell: Cell, allow_repeats: bool) -> None:
+        self.batched = any(model.tier == "batch" for model in cell.models.values())
+        self.own_code = OwnCode()
+        self.unsafe: set[str] = set()
+        """The names of the functions that it has called and that are unsafe to repeat."""
+        self._refuses_unsafe = cell.fork is not None and not allow_repeats
         self.tasks: list[asyncio.Task[Effect]] = []
         self.cleanup = AsyncExitStack()
+        self.cleanup.push_async_callback(self.own_code.end)
         self.begun: dict[str, int] = {}
         self._host, self._events = host, events
 
@@ -153,13 +172,29 @@ class OutsideWork:
 
     def start(self, key: str, call: Invocation, kind: str = "call") -> asyncio.Task[Effect]:
         terms = call.terms
+        if not terms.repeat:
+            self.unsafe.add(call.name)
+        if key in self._host.stored:
+            if terms.recalled:
+                terms.recalled(*call.arguments, **call.keywords)
+        elif self._refuses_unsafe and not terms.repeat:
+            raise RunPaused(unsafe_in_fork([call.name]))
+        elif terms.check:
+            terms.check()
         self.begun[key] = len(self._events)
-        if terms.recalled and key in self._host.stored:
-            terms.recalled(*call.arguments, **call.keywords)
         kind = "harmless" if terms.harmless else kind
-        request = EffectRequest(kind, key, call.name, call.hash, call.perform, terms.repeat)
-        self.tasks.append(asyncio.create_task(self._host.perform(request)))
+        request = EffectRequest(
+            kind, key, call.name, call.hash, lambda: self.own_code.start(call.perform()), terms.repeat
+        )
+        self.tasks.append(our_task(self._host.perform(request)))
         return self.tasks[-1]
+
+
+def unsafe_in_fork(names: Iterable[str]) -> str:
+    return (
+        f"Each continuation of a fork may call {', '.join(sorted(names))} for real, which is not marked as safe to "
+        "repeat. If that does no harm, add allow_repeats=true."
+    )
 
 
 def result_of(effect: Effect) -> Any:
@@ -171,20 +206,5 @@ def result_of(effect: Effect) -> Any:
 
 async def _invoke(function: Callable[..., Any], arguments: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
     call = functools.partial(function, *arguments, **keywords)
-    value = call() if inspect.iscoroutinefunction(function) else await _in_thread(call)
+    value = call() if inspect.iscoroutinefunction(function) else await asyncio.to_thread(call)
     return await value if inspect.isawaitable(value) else value
-
-
-def _in_thread(call: Callable[[], Any]) -> asyncio.Future[Any]:
-    """A pool would make runs wait for each other, and a call that hangs would keep the process from ending."""
-    future: Future[Any] = Future()
-    future.set_running_or_notify_cancel()
-
-    def work() -> None:
-        try:
-            future.set_result(call())
-        except BaseException as error:
-            future.set_exception(error if isinstance(error, Exception) else RuntimeError(repr(error)))
-
-    threading.Thread(target=work, name="external", daemon=True).start()
-    return asyncio.wrap_future(future)

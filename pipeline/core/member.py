@@ -40,6 +40,7 @@ class Member:
         self.turns = self.tokens = 0
         self.busy = False
         self.effects: list[Effect] = []
+        self.unsafe: set[str] = set()
         self._cell, self._world, self._host = cell, world, host
         self._context = -1
         self._folder: dict[str, str] = {}
@@ -58,6 +59,8 @@ class Member:
             self._tools = by_name(tools)
             for tool in self._tools.values():
                 _refuse_hidden_state(tool)
+                if not Invocation(tool.function, (), {}).terms.repeat:
+                    self.unsafe.add(tool.name)
         self._system = self._edited(self._system)
         self._context += 1
         self._fresh = True

@@ -9,6 +9,7 @@ from pipeline.core.agent import Host
 from pipeline.core.commands import Command
 from pipeline.core.environment import Environment, EnvironmentType, S, Turn
 from pipeline.core.external import OutsideWork
+from pipeline.core.oversight import Oversight
 from pipeline.core.records import Call, Effect, Event
 from pipeline.core.spec import RunSpec
 from pipeline.core.world import World, as_score
@@ -52,6 +53,7 @@ class RunChannel:
 
     spec: RunSpec
     host: Host
+    oversight: Oversight
     calls: list[Call] = field(default_factory=list)
     effects: list[Effect] = field(default_factory=list)
     preview: list[Event] = field(default_factory=list)
@@ -68,11 +70,6 @@ class SelfDriven(Playable[S]):
 
     def on_turn(self, turn: Turn) -> Sequence[Command]:
         return ()
-
-
-async def played(environment: SelfDriven[Any]) -> Scores:
-    """The outermost frame of its task, by which the watchdog knows the run's own code."""
-    return await environment.play()
 
 
 def has_open_team(environment: EnvironmentType) -> bool:

@@ -1,6 +1,6 @@
 """What passes between an agent and its model, and what a run leaves behind."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -15,6 +15,9 @@ Slot = int | str
 
 INTENT = "intent/"
 """Opens the key of a note that outside work is about to begin."""
+
+ORDER = "order/"
+"""Opens the key of a note on the order in which a program got its results."""
 
 FAILURE = "run_failure"
 """The kind of the event that says in which turn a run failed, and holds that turn's cue."""
@@ -76,6 +79,7 @@ class Usage:
 class Reply:
     """A model's answer.
 
+    `text` is what it said, and `thinking` what was split off from that.
     `message` goes into the history, and its tool call IDs are those of `calls`. `raw` is the
     provider's whole response. After `refusal` or `context_overflow` the agent cannot go on.
     `limits` holds the rate limits that came in its headers, and is not stored. A reply with a `source` was not
@@ -95,6 +99,7 @@ class Reply:
     limits: Mapping[str, float] = field(default_factory=dict, compare=False)
     source: Source | None = None
     list_usd: float = 0.0
+    thinking: str = ""
 
     @property
     def price(self) -> float:
@@ -109,7 +114,9 @@ class Reply:
 
     def to_dict(self) -> dict[str, Any]:
         calls = [{key: v for key, v in vars(call).items() if v or key != "error"} for call in self.calls]
-        left_out = ("limits",) if self.source else ("limits", "source", "list_usd")
+        left_out = ["limits"] if self.source else ["limits", "source", "list_usd"]
+        if not self.thinking:
+            left_out.append("thinking")
         stored = {key: value for key, value in vars(self).items() if key not in left_out}
         return {**stored, "calls": calls, "usage": vars(self.usage)}
 
@@ -211,7 +218,8 @@ class Event:
 class RunRecord:
     """All of a run. `effects` holds those that are not model replies.
 
-    `begun` says, by key, how many events there were when a piece of outside work began. It is not stored.
+    `begun` says, by key, how many events there were when a piece of outside work began. `unsafe` names the
+    functions that it called or offered and that are unsafe to repeat. Neither is stored.
     """
 
     status: Status
@@ -220,3 +228,4 @@ class RunRecord:
     calls: Sequence[Call] = ()
     effects: Sequence[Effect] = ()
     begun: Mapping[str, int] = field(default_factory=dict)
+    unsafe: Set[str] = frozenset()

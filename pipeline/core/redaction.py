@@ -1,43 +1,73 @@
 """Keeps the values of secret variables out of text that is stored or shown."""
 
-import functools
+import json
 import os
 import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from pipeline.core.encoding import to_json
+from pipeline.core.records import Cue, Event, RunRecord
+from pipeline.core.spec import ModelSpec
 
 MIN_SECRET_LENGTH = 8
 REDACTED = "[redacted]"
 _SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)(_|$)", re.IGNORECASE)
-_WORD = re.compile(r"[A-Za-z][a-z]{,14}")
+_ORDINARY = re.compile(r"[A-Za-z][a-z]{,14}|[\d._]{,15}|[~.]*(/[\w.-]{1,24})+/?")
 
 named_secrets: set[str] = set()
 """Variables that a model named with api_key_env, which need not look secret."""
 
 
+def name_keys_of(models: Iterable[ModelSpec]) -> None:
+    named_secrets.update(model.api_key_env for model in models if model.api_key_env)
+
+
 def redact(text: str, spare_words: bool = False) -> str:
-    """Text that a run depends on spares a value that is a plain word, such as a database's "password"."""
-    for value in secrets(spare_words):
+    """Text that a run depends on spares a value that may stand there by chance: a plain word, number or path."""
+    return _replaced(text, secrets(spare_words))
+
+
+def without_keys(record: RunRecord) -> RunRecord:
+    """All that is stored of a run passes through this. Replies and outside results are clean as they arrive."""
+    calls = record.calls
+    if hidden := secrets(spare_words=True):
+        calls = [replace(call, cue=_clean_cue(call.cue, hidden)) for call in calls]
+    return replace(
+        record,
+        error=record.error and redact(record.error),
+        events=events_without_keys(record.events),
+        calls=calls,
+    )
+
+
+def events_without_keys(events: Sequence[Event]) -> list[Event]:
+    hidden = secrets(spare_words=True) if events else []
+    return [
+        event
+        if (clean := _replaced(event.payload, hidden)) == event.payload
+        else replace(event, payload=clean)
+        for event in events
+    ]
+
+
+def _clean_cue(cue: Cue, hidden: Sequence[str]) -> Cue:
+    text = to_json([cue.messages, cue.tools])
+    if (clean := _replaced(text, hidden)) == text:
+        return cue
+    messages, tools = json.loads(clean)
+    return replace(cue, messages=tuple(messages), tools=tools and tuple(tools))
+
+
+def _replaced(text: str, hidden: Sequence[str]) -> str:
+    for value in hidden:
         text = text.replace(value, REDACTED)
     return text
 
 
-def redact_within(value: object) -> object:
-    """For JSON data that a run depends on. Its encoded text would spell a secret differently."""
-    hidden = secrets(spare_words=True)
-
-    def clean(part: object) -> object:
-        match part:
-            case str():
-                return functools.reduce(lambda text, secret: text.replace(secret, REDACTED), hidden, part)
-            case dict():
-                return {clean(key): clean(inner) for key, inner in part.items()}
-            case list():
-                return [clean(inner) for inner in part]
-        return part
-
-    return clean(value) if hidden else value
-
-
 def secrets(spare_words: bool) -> list[str]:
+    """Longest first, and each also as JSON spells it."""
     names = (name for name in os.environ if name in named_secrets or _SECRET_NAME.search(name))
-    values = sorted({os.environ[name].strip() for name in names}, key=len, reverse=True)
-    return [v for v in values if len(v) >= MIN_SECRET_LENGTH and not (spare_words and _WORD.fullmatch(v))]
+    values = {value for name in names if len(value := os.environ[name].strip()) >= MIN_SECRET_LENGTH}
+    values = {value for value in values if not (spare_words and _ORDINARY.fullmatch(value))}
+    return sorted(values | {to_json(value)[1:-1] for value in values}, key=len, reverse=True)

@@ -10,8 +10,9 @@ from pipeline.core.engine import Engine
 from pipeline.core.environment import EnvironmentType
 from pipeline.core.errors import Divergence
 from pipeline.core.host import LocalHost, Occurrences, reply_key
-from pipeline.core.records import Effect, EffectRequest, Event, Reply, Request, RunRecord
-from pipeline.core.spec import ModelSpec, RunSpec
+from pipeline.core.oversight import Oversight
+from pipeline.core.records import ORDER, Effect, EffectRequest, Event, Reply, Request, RunRecord
+from pipeline.core.spec import STALL_S, ModelSpec, RunSpec
 
 SHOWN_BEFORE, SHOWN = 200, 1000
 
@@ -112,10 +113,14 @@ async def rerun(
     effects: Mapping[str, Effect],
     environment: EnvironmentType | None = None,
     any_request: bool = False,
+    stall_s: float = STALL_S,
 ) -> RunRecord:
     """Nothing outside is asked. A request other than the recorded one fails the run, unless `any_request`."""
-    host = LocalHost(spec, {}, _Offline(effects)) if any_request else LocalHost(spec, effects, _Offline({}))
-    return await Engine(spec, host, environment).run()
+    order = {key: effect for key, effect in effects.items() if key.startswith(ORDER)}
+    host = (
+        LocalHost(spec, order, _Offline(effects)) if any_request else LocalHost(spec, effects, _Offline({}))
+    )
+    return await Engine(spec, host, environment, Oversight(stall_s)).run()
 
 
 @dataclass(frozen=True)
@@ -126,7 +131,8 @@ class _Offline:
         return Reply.from_dict(json.loads(self._payload(key)))
 
     async def perform(self, request: EffectRequest) -> str:
-        return self._payload(request.key)
+        # Earlier releases stored no order for a program's replies.
+        return to_json(request.body) if request.kind == "order" else self._payload(request.key)
 
     def _payload(self, key: str) -> str:
         if key not in self.effects:

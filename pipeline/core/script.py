@@ -14,12 +14,11 @@ from pipeline.core.member import NOTHING
 from pipeline.core.playable import Playable, record_scores
 from pipeline.core.records import Effect, Message, Slot
 from pipeline.core.stepping import Signal, Stepper, Strand
-from pipeline.core.tools import SchemaTool, ToolFunction
+from pipeline.core.tools import ToolFunction
 from pipeline.core.world import World
 
 T = TypeVar("T")
 MAX_ASKS_AFTER_END = 10_000
-_CALLERS = ("agent", "caller", "player", "who")
 
 playing: ContextVar["Script[Any]"] = ContextVar("playing")
 
@@ -64,7 +63,7 @@ class Player:
     def reset(self, system: str | None = None, tools: Sequence[ToolFunction] | None = None) -> None:
         """Starts a fresh context. What is not given stays as it was."""
         self._has_results = False
-        self._commands.append(Reset(self.name, system, tools and _checked(tools)))
+        self._commands.append(Reset(self.name, system, tools))
 
     def retire(self, ending: str = "finished") -> None:
         if not self.ending:
@@ -104,7 +103,7 @@ class Script(Playable[S]):
         history: Iterable[Mapping[str, str] | tuple[str, str]] = (),
     ) -> Player:
         """`history` is a conversation that it starts from, as (role, text) pairs or chat messages."""
-        spawn = Spawn(name, _text(system), _checked(tools), role, slot, tuple(map(_message, history)))
+        spawn = Spawn(name, _text(system), tools, role, slot, tuple(map(_message, history)))
         self.__commands.append(spawn)
         self.__players[name] = Player(name, self.__commands)
         return self.__players[name]
@@ -198,16 +197,3 @@ def _message(given: Mapping[str, str] | tuple[str, str]) -> Message:
             f"A message in history has the role user or assistant, and some text: {given!r:.100}"
         )
     return {"role": role, "content": text}
-
-
-def _checked(tools: Sequence[ToolFunction]) -> Sequence[ToolFunction]:
-    """A plain tool is given its caller first. One that does not expect that would get it as an argument."""
-    for tool in tools:
-        function = tool.function if isinstance(tool, SchemaTool) else tool
-        first = next(iter(inspect.signature(function).parameters), "")
-        if not (inspect.iscoroutinefunction(function) or first.startswith(("_", *_CALLERS))):
-            raise TypeError(
-                f"The tool '{tool.__name__}' must take `agent`, the caller's name, before the model's arguments. "
-                "A tool that works outside the run takes none: write it as `async def`, or mark it @external."
-            )
-    return tools

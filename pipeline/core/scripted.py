@@ -42,7 +42,10 @@ def call(tool: str, /, **arguments: object) -> Action:
 
 def scripted_reply(policy: Policy, request: Request, draws: Draws, model: ModelSpec) -> Reply:
     view = View(request.messages, request.tools, draws, request.slot, model.options, request.text_only)
-    return reply_from(policy(view), request, model.id)
+    try:
+        return reply_from(policy(view), request, model.id)
+    except SystemExit as error:  # In a turn's task it would stop every run on the event loop.
+        raise RuntimeError(f"The policy tried to end the process, with {error!r}.") from error
 
 
 def reply_from(action: Action, request: Request, source: str) -> Reply:

@@ -16,6 +16,7 @@ from pipeline.core.records import Effect
 
 SCRIPTED_PREFIX = "scripted-"
 HUMAN = "human"
+TIMEOUT_S, FLEX_TIMEOUT_S = 600, 900
 STALL_S = 120.0
 """How long a run's own code may take over one step, unless the study says otherwise."""
 
@@ -78,7 +79,7 @@ class ModelSpec(Frozen):
     price: Price | None = None
     rpm: float | None = Field(None, gt=0)
     tpm: float | None = Field(None, gt=0)
-    timeout: float = Field(600, gt=0, description="Seconds to wait for one reply.")
+    timeout: float = Field(TIMEOUT_S, gt=0, description="Seconds to wait for one reply.")
     retries: int = Field(8, ge=0, le=100)
 
     @field_validator("options")
@@ -94,6 +95,11 @@ class ModelSpec(Frozen):
     def answerer(self) -> str:
         """The same for all presets of one model, with the same settings and at the same endpoint."""
         return digest(self.identity() | {"name": ""}, self.api_base)
+
+    @property
+    def patience(self) -> float:
+        """The seconds that a reply may take. OpenAI's flex tier needs more than the default."""
+        return FLEX_TIMEOUT_S if self.tier == "flex" and self.timeout == TIMEOUT_S else self.timeout
 
     @property
     def scripted(self) -> bool:

@@ -91,6 +91,8 @@ class Tool:
         self.name, self._given = given.__name__, given
         self.function: ToolFunction = given.function if isinstance(given, SchemaTool) else given
         self.outside = inspect.iscoroutinefunction(self.function)
+        if not self.outside:
+            _check_caller(self.name, self.function)
         if isinstance(given, SchemaTool):
             self.schema = given.schema
         else:
@@ -107,6 +109,23 @@ class Tool:
 
     def __call__(self, agent: str, arguments: str) -> Any:
         return self.function(agent, **self.parse(arguments))
+
+
+def _check_caller(name: str, function: ToolFunction) -> None:
+    """A plain tool is given its caller first. If it expected an argument there, an agent would vote for itself."""
+    first = next(iter(_parameters(getattr(function, "__func__", function))[inspect.ismethod(function) :]), "")
+    if first != "agent" and not first.startswith("_"):
+        either = f"If `{first}` is the caller, rename it. If the model chooses it, put `agent` before it. "
+        raise TypeError(
+            f"The tool '{name}' must take `agent`, the caller's name, before the model's arguments. "
+            f"{either if first else ''}A tool that works outside the run takes none: write it as `async def`, or "
+            "mark it @external."
+        )
+
+
+@lru_cache(maxsize=1024)
+def _parameters(function: ToolFunction) -> list[str]:
+    return list(inspect.signature(function).parameters)
 
 
 def by_name(functions: Iterable[ToolFunction]) -> dict[str, Tool]:

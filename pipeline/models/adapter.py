@@ -72,7 +72,7 @@ async def _call(model: ModelSpec, request: Request, exchange: tap.HttpExchange) 
         if refusal := outgoing.refusal(model, request, bridged):
             return refusal
         arguments = outgoing.arguments(model, request, bridged)
-        async with asyncio.timeout(model.timeout):
+        async with asyncio.timeout(model.patience):
             if direct.serves(model):
                 parsed = await direct.post(arguments, exchange)
             else:

@@ -3,8 +3,10 @@
 import io
 import json
 import os
+import re
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -15,7 +17,13 @@ from pipeline.models import credentials, proxies, wire
 from pipeline.models.failures import shown
 from pipeline.models.providers import provider_of
 
-BATCH_HEADERS = ("anthropic-version", "anthropic-beta", "openai-organization", "openai-project")
+BATCH_HEADERS = (
+    "anthropic-version",
+    "anthropic-beta",
+    "anthropic-workspace-id",
+    "openai-organization",
+    "openai-project",
+)
 CLOCK_SKEW_S = 3600
 SILENCE_S = 300
 
@@ -57,7 +65,8 @@ class BatchEnding:
     """`results` holds a status and a body by each request's ID, or None for one that was not run and is free.
 
     If the batch is `whole`, a request that it does not mention may have been billed. It is `short` if it has
-    fewer replies than the provider counts.
+    fewer replies than the provider counts. `queue_tokens` is the size of the account's queue, if the batch found no
+    room in it. If the provider was only `busy`, the same batch may be sent again.
     """
 
     results: Mapping[str, tuple[int, str] | None] = field(default_factory=dict)
@@ -65,6 +74,8 @@ class BatchEnding:
     short: bool = False
     cancelled: bool = False
     too_large: bool = False
+    queue_tokens: int | None = None
+    busy: bool = False
     error: str = ""
 
 
@@ -210,6 +221,13 @@ class OpenAIBatches(BatchApi):
             for line in await self._lines(f"{self._base}/files/{file}/content"):
                 results[line["custom_id"]] = _openai_result(line)
         errors = wire.objects(wire.at(state, "errors", "data")) if state["status"] == "failed" else []
+        complaint = str(wire.at(errors, 0, "message") or "It gives no reason.")
+        queue = re.search(r"Limit: (\d[\d,]*) enqueued tokens", complaint)
+        if uploaded := state.get("input_file_id"):
+            with suppress(
+                BatchRefused, BatchUnanswered
+            ):  # Otherwise the prompts would lie there for 30 days.
+                await self._send("DELETE", f"{self._base}/files/{uploaded}")
         return BatchEnding(
             results,
             whole=state["status"] == "completed",
@@ -218,9 +236,8 @@ class OpenAIBatches(BatchApi):
             too_large=any(
                 error.get("code") in ("token_limit_exceeded", "request_limit_exceeded") for error in errors
             ),
-            error=shown(str(wire.at(errors, 0, "message") or "It gives no reason."))
-            if state["status"] == "failed"
-            else "",
+            queue_tokens=int(queue[1].replace(",", "")) if queue else None,
+            error=shown(complaint) if state["status"] == "failed" else "",
         )
 
     async def cancel(self, batch: str) -> None:
@@ -276,7 +293,8 @@ def _openai_result(line: Mapping[str, Any]) -> tuple[int, str] | None:
         return response["status_code"], to_json(response["body"])
     if wire.at(line, "error", "code") in ("batch_expired", "batch_cancelled"):
         return None
-    return 400, to_json({"error": line.get("error")})
+    status = 408 if wire.at(line, "error", "code") == "request_timeout" else 400
+    return status, to_json({"error": line.get("error")})
 
 
 def _anthropic_result(result: Mapping[str, Any]) -> tuple[int, str] | None:

@@ -2,22 +2,50 @@
 
 import difflib
 import os
+from collections.abc import Collection
 from urllib.parse import urlsplit
 
 from pipeline.core.errors import InputError
 from pipeline.core.redaction import redact
 from pipeline.core.spec import ModelSpec, Price, Rates
-from pipeline.models import table
+from pipeline.models import pricing, table
 from pipeline.models.options import check_options
 from pipeline.models.providers import dialect_of, entry_of, is_claude, provider_of
 from pipeline.models.settings import check_settings
 
 CLAUDE_CACHE_WRITE = 1.25
+OWN = "the provider's own"
 _UPLIFTS = {
     "us.api.openai.com": "regional_processing_uplift_multiplier_us",
     "eu.api.openai.com": "regional_processing_uplift_multiplier_eu",
     "gov.api.openai.com": "fedramp_uplift_multiplier",
 }
+
+
+def priced(model: ModelSpec, earlier: Collection[ModelSpec]) -> ModelSpec:
+    """The model with its endpoint and price, in a folder that has known the `earlier` models.
+
+    A price holds at its endpoint until another is given. It does not move to a new endpoint, since a rehearsal's
+    price must not set the cap of the real thing. Nor does a lower one take its place unless it is given.
+    """
+    if not model.is_llm:
+        return model
+    same = sorted((old for old in earlier if old.id == model.id), key=lambda old: old.name != model.name)
+    if model.price or not same:
+        return prepare(model)
+    endpoint = _endpoint(model, _provider(model))
+    if here := next((old for old in same if old.api_base == endpoint), None):
+        return prepare(model.model_copy(update={"price": here.price}))
+    moved = prepare(model)
+    for old in same:
+        if moved.price and old.price and pricing.is_lower(moved.price, old.price):
+            raise InputError(
+                f"This folder pays {old.price.input:g} and {old.price.output:g} USD per million tokens for "
+                f"'{model.id}'. At another endpoint, {endpoint or OWN}, it would count a lower price "
+                f"({moved.price.input:g} and {moved.price.output:g}), and the cap might not hold. Give the price "
+                "there with model.price.input=… model.price.output=…"
+            )
+    return moved
 
 
 def prepare(model: ModelSpec) -> ModelSpec:

@@ -7,7 +7,7 @@ from typing import Any
 
 from pipeline.core.records import Message
 from pipeline.models import wire
-from pipeline.models.dialects import DIALECTS, PLAIN, Kind, ModelOutcome
+from pipeline.models.dialects import DIALECTS, PLAIN, Kind, ModelOutcome, Sign
 
 _ALL = (PLAIN, *DIALECTS.values())
 _SIGNS = tuple(dict.fromkeys(sign for dialect in _ALL for sign in dialect.signs))
@@ -48,7 +48,7 @@ class Complaint:
     meaning: ModelOutcome | Kind | None
     words: str
     written: str = ""
-    by_code: bool = False
+    certain: bool = False
 
     @property
     def outcome(self) -> ModelOutcome | None:
@@ -68,26 +68,28 @@ def read(status: int, error: Any, conversation: Sequence[Message] = ()) -> Compl
     written = next((value for key, value in parts if key == "failed_generation"), "")
     for sign in _SIGNS:
         if any(re.fullmatch(pattern, code) for pattern in sign.codes for code in codes):
-            return Complaint(sign.meaning, words, written, by_code=True)
+            return Complaint(sign.meaning, words, written, certain=True)
     # What a message quotes comes after the provider's own words, so the earliest wording counts.
     found = _wordings(status, _without_quotes(words[:_MAX_READ], conversation))
     if earliest := min(found, key=lambda each: each[1].start(), default=None):
-        meaning, match = earliest
+        sign, match = earliest
         in_full = match.re.search(words) or match
-        return Complaint(meaning, words, written or in_full.groupdict().get("written") or "")
+        return Complaint(
+            sign.meaning, words, written or in_full.groupdict().get("written") or "", sign.certain
+        )
     blames_setting = status == 400 and any(
         key == "param" and _SETTINGS.fullmatch(value) for key, value in parts
     )
     return Complaint("fatal" if blames_setting else None, words)
 
 
-def _wordings(status: int, text: str) -> Iterator[tuple[ModelOutcome | Kind, re.Match[str]]]:
+def _wordings(status: int, text: str) -> Iterator[tuple[Sign, re.Match[str]]]:
     for sign in _SIGNS:
         # A gateway may fold the code that it was given into its own message.
         folded = (rf"\b{code}\b" for code in sign.codes if "_" in code)
         for pattern in (*sign.words, *folded) if status in sign.statuses else ():
             if match := re.search(pattern, text, re.IGNORECASE | re.DOTALL):
-                yield sign.meaning, match
+                yield sign, match
 
 
 def _parts(value: Any, key: str) -> Iterator[tuple[str, str]]:

@@ -35,13 +35,21 @@ def api_key(model: ModelSpec) -> str | None:
     return os.environ.get(variables[0], "").strip() or None if variables else None
 
 
+def headers(model: ModelSpec) -> dict[str, str]:
+    """Those that say which part of an account pays."""
+    values = {
+        header: os.environ.get(name, "").strip() for header, name in dialect_of(model.id).headers.items()
+    }
+    return {header: value for header, value in values.items() if value}
+
+
 def environment(models: Iterable[ModelSpec]) -> dict[str, str]:
     """The variables that a worker needs to call these models, and no other provider's."""
     names: set[str] = set()
     for model in models:
         if not model.is_llm:
             continue
-        names.update(_key_variables(model), [_own_variable(model)])
+        names.update(_key_variables(model), [_own_variable(model)], dialect_of(model.id).headers.values())
         if not is_loopback(model.api_base):
             provider = provider_of(model.id) or ""
             prefixes = dialect_of(model.id).prefixes or (f"{provider.upper()}_",)

@@ -23,13 +23,15 @@ request; or uncached input and output, each against a limit of its own."""
 class Sign:
     """How an error shows its meaning: by one of the `codes`, or else by one of the `words`, at `statuses`.
 
-    All are regular expressions. A group named `written` captures the model's text.
+    All are regular expressions. A group named `written` captures the model's text. Words that are `certain`
+    count as much as a code, and so hold even if the response asks for a retry.
     """
 
     meaning: ModelOutcome | Kind
     codes: tuple[str, ...] = ()
     words: tuple[str, ...] = ()
     statuses: tuple[int, ...] = (400, 413, 422)
+    certain: bool = False
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,8 @@ class Dialect:
 
     arguments: Mapping[str, Any] = field(default_factory=dict)
     """Sent with every request."""
+    headers: Mapping[str, str] = field(default_factory=dict)
+    """By header, the variable whose value is sent in it, if that is set."""
     cache_key: bool = False
     forbids_calls: bool = True
     """Whether a request that lists tools can forbid their use."""
@@ -120,7 +124,7 @@ _OPENAI = Dialect(
         Sign(
             "refusal",
             ("content_filter", r"(content|misalignment)_policy_violation", r"(bio|cyber)_policy"),
-            (r"usage polic|safety system",),
+            (r"usage polic|safety system|limited access to this content",),
             _WITH_403,
         ),
         Sign("length", words=(r"max_tokens or model output limit was reached",)),
@@ -131,9 +135,9 @@ _OPENAI = Dialect(
                 r"billing_(hard_limit\w*|not_active)",
                 r"\w+_spend_limit_exceeded",
             ),
-            (r"Request too large for.{0,120}per min",),
-            _ACCOUNT,
+            statuses=_ACCOUNT,
         ),
+        Sign("fatal", words=(r"Request too large for.{0,600}?per min",), statuses=_ACCOUNT, certain=True),
         Sign("fatal", (r"unsupported_(parameter|value)", "model_not_found", "invalid_api_key")),
     ),
     finishes={
@@ -165,7 +169,7 @@ _ANTHROPIC = Dialect(
         Sign(
             "fatal",
             words=(
-                r"budget_tokens",
+                r"budget_tokens|anthropic-workspace-id",
                 r"(temperature|top_[pk])\W+(may only|is deprecated|must be|and \W?top_p)",
             ),
         ),
@@ -177,6 +181,7 @@ _ANTHROPIC = Dialect(
         "refusal": "refusal",
         "context_overflow": "model_context_window_exceeded",
     },
+    headers={"anthropic-workspace-id": "ANTHROPIC_WORKSPACE_ID"},
     refused_options=("seed",),
     # To ask for the cheaper region would overrule where an account keeps its data.
     surcharges={"us": 1.1},
@@ -203,6 +208,7 @@ _GEMINI = Dialect(
         Sign("context_overflow", words=(r"input token count.{0,40}(exceeds|only supports up to)",)),
         Sign("malformed", words=(r"Malformed function call: (?P<written>.*)",)),
         Sign("fatal", (r"\w+PerDay[\w-]*", "API_KEY_INVALID", "FAILED_PRECONDITION")),
+        Sign("fatal", words=(r"credits are depleted",), statuses=_ACCOUNT, certain=True),
     ),
     finishes={
         "malformed": "malformed_function_call unexpected_tool_call too_many_tool_calls malformed_response",
@@ -258,7 +264,7 @@ _MISTRAL = Dialect(
     strict_roles=".",
 )
 
-# llama.cpp and TGI are reached under this name too.
+# llama.cpp, SGLang and TGI are reached under this name too.
 _VLLM = Dialect(
     self_hosted=True,
     signs=(
@@ -267,6 +273,7 @@ _VLLM = Dialect(
             ("exceed_context_size_error",),
             (
                 r"longer than the model's context|context length is only",
+                r"Input length \(\d+ tokens\) exceeds the maximum allowed length",
                 r"`inputs` (tokens \+ `max_new_tokens` must be <=|must have less than \d+ tokens)",
             ),
             _WITH_500,

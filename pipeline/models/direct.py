@@ -3,7 +3,6 @@
 import json
 import os
 import pickle
-import re
 from functools import lru_cache
 from typing import Any
 
@@ -29,7 +28,6 @@ PLAIN_OPTIONS = frozenset(
     """chat_template_kwargs extra_body frequency_penalty logit_bias logprobs min_p parallel_tool_calls
     presence_penalty repetition_penalty response_format seed stop top_k top_logprobs top_p""".split()  # noqa: SIM905
 )
-_THOUGHT = re.compile(r"<(?:budget:)?think(?:ing)?>(.*?)</(?:budget:)?think(?:ing)?>", re.DOTALL)
 
 
 def serves(model: ModelSpec) -> bool:
@@ -83,11 +81,8 @@ def _open(schema: Any) -> Any:
 
 
 def _read(message: Any) -> dict[str, Any] | None:
-    """Reasoning has a field of its own, under one of two names, or else opens the text."""
+    """Servers have two names for the field that holds reasoning."""
     if not isinstance(message, dict):
         return None
-    content, thought = message.get("content"), message.get("reasoning_content", message.get("reasoning"))
-    inline = isinstance(content, str) and not message.keys() & {"reasoning_content", "reasoning"}
-    if inline and (opening := _THOUGHT.match(str(content))):
-        thought, content = opening[1], str(content)[opening.end() :]
-    return {"choices": [{"message": message | {"content": content, "reasoning_content": thought}}]}
+    thought = message.get("reasoning_content", message.get("reasoning"))
+    return {"choices": [{"message": message | {"reasoning_content": thought}}]}

@@ -48,7 +48,7 @@ def shown(text: str) -> str:
 
 def _kind(status: int, complaint: Complaint, wait: float | None) -> Kind:
     # A rate limit's message may mention quotas and plans. If it names a short wait, it will pass.
-    if status == 429 and not complaint.by_code and wait is not None and wait <= 120:
+    if status == 429 and not complaint.certain and wait is not None and wait <= 120:
         return "rate_limit"
     if complaint.meaning in ("rate_limit", "transient", "fatal", "invalid"):
         return complaint.meaning

@@ -12,7 +12,8 @@ import re
 from typing import Any
 
 from pipeline.core.encoding import digest, to_json
-from pipeline.core.records import Message, Request, ToolCall
+from pipeline.core.records import Message, Reply, Request, ToolCall
+from pipeline.core.speech import separate
 from pipeline.models import json_mode
 from pipeline.models.litellm_api import SIGNED_ID
 from pipeline.models.wire import at, objects, parse, storable, text_of
@@ -23,14 +24,15 @@ EMPTY = "(no reply)"
 
 def accept(
     written: Message, request: Request, as_json: bool, body_text: str, unread: tuple[str, str] | None = None
-) -> tuple[Message, str, tuple[ToolCall, ...]]:
-    """The message for the history, then the text and the calls as they were written.
+) -> Reply:
+    """The message for the history, with what was said, thought and called as it was written.
 
     `unread` is a further call that the server could not read: what it quotes of it, and what it says.
     """
     text, asked = text_of(written.get("content")), objects(written.get("tool_calls"))
+    drafted = ""
     if as_json and request.tools and not asked:
-        text, actions = json_mode.parse(text)
+        drafted, (text, actions) = json_mode.parse(text)
         text = storable(text)
         asked = [{"function": storable({"name": name, "arguments": given})} for name, given in actions]
     text = text or text_of(written.get("refusal") or at(written, "provider_specific_fields", "refusal"))
@@ -48,7 +50,8 @@ def accept(
     # Reasoning that led to nothing was cut off, and providers reject it without what should follow.
     if calls or text.strip():
         message |= _reasoning(written)
-    return message, text, calls
+    thought, said = separate(text)
+    return Reply(message, said, calls, thinking=drafted or thought)
 
 
 def _named_tool(unread: tuple[str, str], request: Request) -> str:

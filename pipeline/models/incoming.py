@@ -3,12 +3,13 @@
 import dataclasses
 import re
 import time
+from functools import partial
 from typing import Any
 
 from pipeline.core.records import Message, Reply, Request, Usage
 from pipeline.core.redaction import redact
 from pipeline.core.spec import ModelSpec
-from pipeline.models import complaints, history, order, pricing, surcharges, wire
+from pipeline.models import complaints, history, order, pricing, surcharges, thinking, wire
 from pipeline.models.complaints import Complaint
 from pipeline.models.dialects import ModelOutcome
 from pipeline.models.failures import Failure, rejection, shown
@@ -78,7 +79,7 @@ def _ending(
         code = wire.at(error, "code")
         status = code if isinstance(code, int) and 400 <= code < 600 else 502
         complaint = complaints.read(400, error, request.messages)
-        if complaint.outcome and (status != 429 or complaint.by_code):
+        if complaint.outcome and (status != 429 or complaint.certain):
             return complaint.outcome, complaint
         complaint = complaints.read(status, error, request.messages)
         return rejection(status, complaint, str(error), exchange.headers, time.time())
@@ -106,10 +107,20 @@ def _reply(
     body_text: str,
 ) -> Reply:
     unread = (complaint.written, shown(complaint.words)) if outcome == "malformed" else None
-    message, said, calls = history.accept(written, request, model.tools == "json", body_text, unread)
-    return Reply(
-        order.noted(message, body), said, calls, "done" if outcome == "malformed" else outcome, raw=body
+    read = partial(
+        history.accept, request=request, as_json=model.tools == "json", body_text=body_text, unread=unread
     )
+    reply = read(written)
+    message = order.noted(reply.message, body)
+    if phases := thinking.by_phase(body, bool(written.get("tool_calls"))):
+        commentary, answer = phases
+        reply = read(written | {"content": answer})
+        reply = dataclasses.replace(reply, thinking=commentary or reply.thinking)
+        if model.tools == "json" and request.tools:
+            message = reply.message
+    said = "\n\n".join(filter(None, [thinking.updates_in(written, model, request), reply.text]))
+    stop = "done" if outcome == "malformed" else outcome
+    return dataclasses.replace(reply, message=message, text=said, stop=stop, raw=body)
 
 
 def _priced(model: ModelSpec, reply: Reply, usage: Usage, url: str) -> Reply:
@@ -124,7 +135,7 @@ def from_error(model: ModelSpec, exchange: HttpExchange, error: Exception) -> Fa
     cause = exchange.error if isinstance(exchange.error, Exception) else error
     words = f"{type(cause).__name__}: {cause}"
     if isinstance(error, TimeoutError):
-        words = f"No reply within model.timeout={model.timeout:g} seconds."
+        words = f"No reply within model.timeout={model.patience:g} seconds."
     if exchange.url:
         return Failure("transient", shown(f"{words} ({exchange.url})"), not exchange.never_connected)
     # The tap saw nothing. LiteLLM refused the call itself, or this provider's SDK has its own transport.

@@ -12,6 +12,7 @@ from typing import Any
 
 from pipeline.core.encoding import to_json
 from pipeline.core.records import Message, ToolSchema
+from pipeline.core.speech import separate, tags_in
 
 Parsed = tuple[str, list[tuple[str, str]]]
 """A reply's text, and its calls as (name, arguments)."""
@@ -25,7 +26,6 @@ _RESULT = "Tool result:\n"
 RESULT_OVERHEAD = 32
 
 _FENCE = re.compile(r"```[\w-]*\s*(?=\{)")
-_THOUGHT_END = "</think>"
 _DECODER = json.JSONDecoder()
 _BEGUN_CALL = re.compile(r'\{\s*(?:"action"\s*:\s*\{\s*)?"tool"\s*:\s*"([^"]*)"(?:\s*,\s*"arguments"\s*:)?')
 _BEGUN_TEXT = re.compile(r'\{\s*(?:"action"\s*:\s*\{\s*)?"text"\s*:\s*"((?:[^"\\]|\\[^u]|\\u\w{4})*+)')
@@ -66,19 +66,24 @@ def translate(messages: Sequence[Message], tools: Sequence[ToolSchema]) -> list[
     return merged
 
 
-def parse(content: str) -> Parsed:
-    """The text and the calls that a reply stands for. Either may be cut short.
+def parse(content: str) -> tuple[str, Parsed]:
+    """A reply's thinking, and the text and the calls that it stands for. Either may be cut short.
 
     An action counts where it opens the answer or a fence in it. One that is drafted while thinking does not.
     """
-    thought, ended, answer = content.partition(_THOUGHT_END)
-    if not ended:
-        return (None if content.lstrip().startswith("<think>") else _action_in(content)) or (content, [])
-    # The tag may also be part of an action's own strings, which shows in an action that spans it.
-    spanning = next((start for start in _starts(thought) if _spans(content, start, len(thought))), None)
+    # A tag may also be part of an action's own strings, which shows in an action that spans it.
+    before = content[: tag.start()] if (tag := next(tags_in(content), None)) else ""
+    spanning = next(
+        (start for start in _starts(before) if before and _spans(content, start, len(before))), None
+    )
     if spanning is not None and (action := _whole(content[spanning:])):
-        return action
-    return _action_in(answer) or (spanning is not None and _begun(content[spanning:])) or (content, [])
+        return "", action
+    thought, said = separate(content)
+    if action := _action_in(said):
+        return thought, action
+    if spanning is not None and (action := _begun(content[spanning:])):
+        return "", action
+    return thought, (said, [])
 
 
 def _starts(text: str) -> list[int]:

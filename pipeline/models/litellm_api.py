@@ -131,6 +131,28 @@ def on_api(model: ModelSpec, provider: str | None, responses_api: bool) -> dict[
     return {"model": model.id} | ({"_skip_responses_api_bridge": True} if model.api == "chat" else {})
 
 
+def with_updates(effort: str | None) -> dict[str, Any]:
+    """The arguments that ask Claude for its text between tool calls. Given an effort, LiteLLM would ask for summaries."""
+    if effort == "none":
+        return {}  # LiteLLM then sends `between_tools`, with which that text comes anyway.
+    given: dict[str, Any] = {"reasoning_effort": None, "thinking": {"type": "adaptive", "display": "updates"}}
+    return given | ({"output_config": {"effort": "low" if effort == "minimal" else effort}} if effort else {})
+
+
+def sent_for_effort(model: ModelSpec, provider: str | None, effort: str | None) -> str | None:
+    """What a request holds at this reasoning effort, as text to compare. None if LiteLLM refuses the effort."""
+    register(model.id, provider)
+    litellm, name = load(), model.id.removeprefix(f"{provider}/")
+    try:
+        sent = litellm.utils.get_optional_params(
+            model=name, custom_llm_provider=provider, reasoning_effort=effort, max_tokens=model.max_tokens
+        )
+    except litellm.BadRequestError:
+        return None
+    sent.get("thinkingConfig", {}).pop("includeThoughts", None)  # It changes only what is shown.
+    return json.dumps(sent, sort_keys=True, default=str)
+
+
 def dropped_by_bridge(model: ModelSpec) -> list[str]:
     """The options that LiteLLM would leave out of a Responses request without a word."""
     known = load().types.llms.openai.ResponsesAPIOptionalRequestParams.__annotations__

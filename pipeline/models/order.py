@@ -1,4 +1,4 @@
-"""Keeps the order of a reply's blocks, which providers check when its reasoning comes back.
+"""Keeps the order of a reply's blocks, which providers check when its reasoning comes back, and their phases.
 
 A chat message has one order: reasoning, text, calls. A reply in any other is sent back as several
 messages of that order, which LiteLLM joins again.
@@ -18,23 +18,30 @@ _RANKS = {
 
 
 def noted(message: Message, body: Any) -> Message:
-    """The message, with each part's number of reasoning blocks, characters and calls if it has several."""
+    """The message, with each part's number of reasoning blocks, characters and calls if it has several.
+
+    A part whose text has a phase names that last.
+    """
     reasoning, text, calls = _contents(message)
-    if not reasoning:
+    blocks = wire.blocks_of(body)
+    if not reasoning and not any(block.get("phase") for block in blocks):
         return message
-    parts, last = [[0, 0, 0]], _REASONING
-    for block in wire.blocks_of(body):
+    parts, phases, last = [[0, 0, 0]], dict[int, str](), _REASONING
+    for block in blocks:
         rank, said = _RANKS.get(str(block.get("type")), _TEXT), wire.spoken(block)
         if rank != _TEXT or said.strip():
-            if rank < last:
+            if rank < last or (rank == last and block.get("phase")):
                 parts.append([0, 0, 0])
             last = rank
-        if rank != _TEXT:
+        if block.get("phase") in ("commentary", "final_answer"):
+            phases[len(parts) - 1] = block["phase"]
+        if rank == _TEXT:
+            parts[-1][rank] += len(said) if text else 0
+        elif rank == _CALLS or reasoning:
             parts[-1][rank] += 1
-        elif text:
-            parts[-1][rank] += len(said)
     matches = [sum(counts) for counts in zip(*parts, strict=True)] == [len(reasoning), len(text), len(calls)]
-    return message | {_KEY: parts} if len(parts) > 1 and matches else message
+    named = [[*part, phases[place]] if place in phases else part for place, part in enumerate(parts)]
+    return message | {_KEY: named} if (len(parts) > 1 or phases) and matches else message
 
 
 def restored(message: Message) -> list[Message]:
@@ -42,13 +49,14 @@ def restored(message: Message) -> list[Message]:
         return [message]
     reasoning, text, calls = _contents(message)
     parts = []
-    for thoughts, characters, made in message[_KEY]:
+    for thoughts, characters, made, *phase in message[_KEY]:
         part: Message = {
             "role": "assistant",
             "content": text[:characters] if text[:characters].strip() else None,
         }
         part |= {_reasoning_key(message): reasoning[:thoughts]} if thoughts else {}
         part |= {"tool_calls": calls[:made]} if made else {}
+        part |= {"phase": phase[0]} if phase else {}
         reasoning, text, calls = reasoning[thoughts:], text[characters:], calls[made:]
         # Reasoning that led to nothing was cut off, and providers reject it without what should follow.
         if part["content"] or made:

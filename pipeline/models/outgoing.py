@@ -5,6 +5,7 @@
   optional. An unknown `openai/NAME` at another address gets neither the tier nor the key.
 - Claude gets cache marks. A turn that forbids tools changes `tool_choice`, so it and the next turn pay to
   cache the messages again.
+- OpenRouter is told to use only providers that take every parameter, and charge no more than the model's price.
 - Mistral gets an assistant message, `(no reply)`, between a tool's result and a user's message.
 """
 
@@ -17,7 +18,7 @@ from typing import Any
 from pipeline.core.encoding import digest
 from pipeline.core.records import Message, Request
 from pipeline.core.spec import ModelSpec
-from pipeline.models import credentials, history, json_mode, litellm_api, order
+from pipeline.models import credentials, history, json_mode, litellm_api, order, thinking
 from pipeline.models.dialects import Dialect
 from pipeline.models.failures import Failure
 from pipeline.models.providers import dialect_behind, dialect_of, is_claude, provider_of
@@ -59,13 +60,18 @@ def arguments(model: ModelSpec, request: Request, responses_api: bool) -> dict[s
         "reasoning_effort": model.reasoning_effort,
         "api_base": api_base(model),
         "api_key": credentials.api_key(model),
-        "timeout": model.timeout,
+        "timeout": model.patience,
+        "extra_headers": credentials.headers(model) or None,
         "max_retries": 0,
         "num_retries": 0,
     }
     if model.tier != "standard":
         given["service_tier"] = "flex" if model.tier == "flex" else None
     extra_body = {**dialect.arguments.get("extra_body", {}), **given.get("extra_body", {})}
+    if provider_of(model.id) == "openrouter":
+        extra_body["provider"] = _routing(model, given.pop("provider", {}) | extra_body.get("provider", {}))
+    if thinking.needs_updates(model, request):
+        given |= litellm_api.with_updates(model.reasoning_effort)
     if model.tools == "json":
         messages = json_mode.translate(messages, tools)
         if tools:
@@ -94,6 +100,15 @@ def api_base(model: ModelSpec) -> str | None:
     if model.api_base and dialect_of(model.id).bare_base:
         return model.api_base.rstrip("/").removesuffix("/v1")
     return model.api_base
+
+
+def _routing(model: ModelSpec, chosen: dict[str, Any]) -> dict[str, Any]:
+    """The user's own choices hold, but cannot raise the ceiling on which the cap rests."""
+    assert model.price, "A model is priced before it is called."
+    ceiling = {"prompt": model.price.input, "completion": model.price.output, "request": 0}
+    own = chosen.get("max_price", {})
+    lower = {name: min(usd, float(own.get(name, usd))) for name, usd in ceiling.items()}
+    return {"require_parameters": True, **chosen, "max_price": own | lower}
 
 
 def _mark_for_cache(messages: list[Message]) -> None:

@@ -25,8 +25,7 @@ class WorstCase:
 def cost(price: Price | None, usage: Usage) -> float:
     if price is None:
         return 0.0
-    reached = [tier for tier in price.tiers if usage.input_tokens > tier.above]
-    rates: Rates = max(reached, key=lambda tier: tier.above) if reached else price
+    rates = _rates_at(price, usage.input_tokens)
     read, write, reasoning = _special_rates(rates)
     return (
         max(usage.input_tokens - usage.cached_tokens - usage.cache_write_tokens, 0) * rates.input
@@ -35,6 +34,17 @@ def cost(price: Price | None, usage: Usage) -> float:
         + max(usage.output_tokens - usage.reasoning_tokens, 0) * rates.output
         + usage.reasoning_tokens * reasoning
     ) / 1e6
+
+
+def is_lower(price: Price, other: Price) -> bool:
+    """Whether any kind of token costs less, in a call of any length."""
+
+    def rates(of: Price, length: int) -> tuple[float, ...]:
+        at = _rates_at(of, length)
+        return at.input, at.output, *_special_rates(at)
+
+    lengths = {0, *(tier.above + 1 for tier in (*price.tiers, *other.tiers))}
+    return any(a < b for n in lengths for a, b in zip(rates(price, n), rates(other, n), strict=True))
 
 
 def worst_case(model: ModelSpec, request: Request) -> WorstCase:
@@ -59,6 +69,11 @@ def likely_usage(model: ModelSpec, request: Request, written: str | None) -> Usa
     return Usage(
         request.seen_tokens + _bytes(unseen) // BYTES_PER_TOKEN, output_tokens=output, estimated=True
     )
+
+
+def _rates_at(price: Price, input_tokens: int) -> Rates:
+    reached = [tier for tier in price.tiers if input_tokens > tier.above]
+    return max(reached, key=lambda tier: tier.above) if reached else price
 
 
 def _special_rates(rates: Rates) -> tuple[float, float, float]:

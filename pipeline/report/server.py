@@ -1,6 +1,7 @@
-"""A small web server that only this machine's own browser can use."""
+"""A small web server on loopback. Other users of the machine can reach that too, so it asks for a token."""
 
 import asyncio
+import secrets
 import socket
 import threading
 import traceback
@@ -55,7 +56,10 @@ def plain(status: int, text: str) -> Response:
 
 
 class Server:
-    """Serves an app on loopback, in the background, during a `with` block. Port 0 takes any free one."""
+    """Serves an app on loopback, in the background, during a `with` block. Port 0 takes any free one.
+
+    `address` is the `url` with the token. A browser that has opened it keeps the token in a cookie.
+    """
 
     def __init__(self, app: Callable[[PageRequest], Response], port: int = 0, *, accept_posts: bool = False):
         try:
@@ -63,6 +67,8 @@ class Server:
         except (OSError, OverflowError) as error:
             raise InputError(f"Cannot listen on port {port}: {error}. Choose another with --port.") from error
         self.url = "http://{}:{}".format(*self._socket.getsockname())
+        self._token, self._cookie = secrets.token_urlsafe(24), f"matchrep-{self._socket.getsockname()[1]}"
+        self.address = f"{self.url}/?token={self._token}"
         self._app, self._accept_posts, self._stop = app, accept_posts, Future[None]()
         self._thread = threading.Thread(target=lambda: asyncio.run(self._serve()), daemon=True)
 
@@ -87,6 +93,8 @@ class Server:
         location = {"Location": response.location} if response.location else {}
         reply = web.StreamResponse(status=response.status, headers=HEADERS | location)
         reply.content_type, reply.charset = response.content_type, "utf-8"
+        if self._is_token(request.query.get("token")):
+            reply.set_cookie(self._cookie, self._token, httponly=True, samesite="Lax")
         loop = asyncio.get_running_loop()
 
         def send() -> None:
@@ -105,6 +113,12 @@ class Server:
         # Another site's name can be made to resolve to loopback. Any port will do, for SSH tunnels.
         if host.lower().rsplit(":", 1)[0] not in (ADDRESS, "localhost"):
             return plain(403, f"Open this page as {self.url}/")
+        if not (
+            self._is_token(request.query.get("token")) or self._is_token(request.cookies.get(self._cookie))
+        ):
+            return plain(
+                403, "First open the address that matchrep printed, with its token. Then come back here."
+            )
         if request.method in ("GET", "HEAD"):
             return None
         if request.method != "POST" or not self._accept_posts:
@@ -115,11 +129,18 @@ class Server:
             return plain(413, f"A form must state its length, which is at most {MAX_FORM_BYTES:,} bytes.")
         return None
 
+    def _is_token(self, given: str | None) -> bool:
+        return secrets.compare_digest((given or "").encode(errors="replace"), self._token.encode())
+
     async def _answer(self, request: web.BaseRequest) -> Response:
         form = (await request.read()).decode(errors="replace") if request.method == "POST" else ""
-        fields = dict(parse_qsl(request.rel_url.raw_query_string)), dict(parse_qsl(form))
+        query = {
+            name: value for name, value in parse_qsl(request.rel_url.raw_query_string) if name != "token"
+        }
         try:
-            return await _in_thread(self._app, PageRequest(request.method, request.path, *fields))
+            return await _in_thread(
+                self._app, PageRequest(request.method, request.path, query, dict(parse_qsl(form)))
+            )
         except InputError as error:
             return plain(400, str(error))
         except Exception:

@@ -45,9 +45,8 @@ def copy_table(
         planned = reader.keys(list(reader.manifest.specs()))
         for added in reader.added_scores():
             rows = through.table(table, as_stored(added.rows, planned, reader.manifest.columns)[table])
-            write_table(
-                into, f"{under}/{file_of(added.scorer)}", rows, note_for(table, through.scorer(added.scorer))
-            )
+            scorer = through.scorer(added.scorer)
+            write_table(into, f"{under}/{file_of(scorer)}", rows, note_for(table, scorer))
 
 
 def rewrite(reader: Reader, table: str, keys: pa.Table | None = None) -> None:

@@ -50,6 +50,7 @@ class Operations(Frozen):
     cluster: ClusterSettings = ClusterSettings()
     journal: JournalSettings = JournalSettings()
     allow_warnings: bool = added(False)
+    allow_repeats: bool = added(False)
     share: bool = added(False)
     reuse: Place = added(None)
 

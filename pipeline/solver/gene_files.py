@@ -36,8 +36,15 @@ def learn(path: Path, results: "Results") -> None:
         fcntl.flock(lock, fcntl.LOCK_EX)
         before = stored(path)
         after = _absorb(before, results, results.sql("SELECT run_id FROM runs")["run_id"].to_list())
+        after = after.model_copy(update={"genes": tuple(map(_without_tasks, after.genes))})
         if after != before:
             write(path, after)
+
+
+def _without_tasks(gene: Gene) -> Gene:
+    """The library serves later problems, whose models and readers must not see the text of earlier ones."""
+    capsules = tuple(capsule.model_copy(update={"goal": ""}) for capsule in gene.capsules)
+    return gene.model_copy(update={"example": "", "capsules": capsules})
 
 
 def export(results: "Results", run: str = "") -> LibraryFile:

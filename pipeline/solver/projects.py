@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pipeline import sandbox
-from pipeline.core import InputError
+from pipeline.core import InputError, digest
 from pipeline.envs.swarm.project import LIMITS, Files, Project, apply, fault
 from pipeline.results.store.folder import Folder
 from pipeline.sandbox import CodeRequest, parse_command, succeeded
@@ -113,9 +113,23 @@ def left_files(results: "Results", project: Project) -> dict[str, Files]:
 
 
 def write_files(folder: Folder, place: str, files: Files) -> str:
-    """What an earlier, paused command wrote there is replaced."""
-    for stale in set(folder.list(place, "")) - {f"{place}/{name}" for name in files}:
-        folder.delete(stale)
+    """What an earlier command wrote there is replaced. If the user has changed that since, these go beside it."""
+    target, number = place, 1
+    while (present := _files_in(folder, target)) and digest(present) != folder.read_text(f"{target}.written"):
+        if present == files:
+            break
+        number += 1
+        target = f"{place}-{number}"
+    for stale in present.keys() - files.keys():
+        folder.delete(f"{target}/{stale}")
     for name, content in files.items():
-        folder.write(f"{place}/{name}", b64decode(content))
-    return f"{folder.out}/{place}"
+        folder.write(f"{target}/{name}", b64decode(content))
+    folder.write(f"{target}.written", digest(files))
+    return f"{folder.out}/{target}"
+
+
+def _files_in(folder: Folder, place: str) -> Files:
+    return {
+        name.removeprefix(f"{place}/"): b64encode(folder.read(name) or b"").decode()
+        for name in folder.list(place, "")
+    }

@@ -13,13 +13,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace
 
-from pipeline.core.encoding import to_json
 from pipeline.core.spec import TEXTS, Cell, RunSpec
 from pipeline.results.editing import editing
 from pipeline.results.store.findings import Findings, Reach, Unused
 from pipeline.results.store.manifest import Manifest
 from pipeline.results.store.rows import Tables
-from pipeline.study.rerunning import Rerun, Rerunner, is_program
+from pipeline.study.rerunning import Rerun, Rerunner
 
 REPEATED = (1, 8, 64, 512, 4096)
 """Which of a cell's runs in a sweep are repeated."""
@@ -61,7 +60,7 @@ class Audit:
     def _examine(self, spec: RunSpec) -> None:
         cell_id, unrepeatable = spec.cell.id, self._findings.unrepeatable
         self._stored[cell_id] += 1
-        due = self._stored[cell_id] in REPEATED and cell_id not in unrepeatable and not is_program(spec.cell)
+        due = self._stored[cell_id] in REPEATED and cell_id not in unrepeatable
         if due and (found := self._rerun(spec, spec.cell, ask_policies=True).difference):
             unrepeatable[cell_id] = found
         for reach in self._findings.reach:
@@ -76,8 +75,6 @@ class Audit:
         """A text is meant for the model, whatever else differs. A setting may act on the score alone."""
         if not (one.cell.condition_text or one.cell.inject):
             one, other = other, one
-        if is_program(one.cell):
-            return self._seems_to_reach(one, other)
         texts = {name: getattr(other.cell, name) for name in TEXTS}
         reworded = one.cell.model_copy(update=texts)
         by_text = reworded.id != one.cell.id
@@ -85,23 +82,6 @@ class Audit:
         stored, record = again.stored, again.record
         same_requests = record.status == "complete" and len(record.calls) == stored.replies
         return not (same_requests and (by_text or record.events == stored.events))
-
-    def _seems_to_reach(self, one: RunSpec, other: RunSpec) -> bool:
-        """For a program, whose tools may act on the world, and which is therefore not executed again."""
-        ours, theirs = self._calls(one), self._calls(other)
-        self._executions += 1
-        late = [injection.text for injection in one.cell.inject]
-        texts = [to_json(text)[1:-1] for text in late or [one.cell.condition_text]]
-        return (
-            (one.cell.settings, one.cell.prompts) != (other.cell.settings, other.cell.prompts)
-            or any(text in call["new_messages"] for call in ours for text in texts)
-            or [call["request_hash"] for call in ours[:1]] != [call["request_hash"] for call in theirs[:1]]
-        )
-
-    def _calls(self, spec: RunSpec) -> list[dict[str, str]]:
-        return list(
-            self._reader.rows("calls", spec.run_id).select(["request_hash", "new_messages"]).to_pylist()
-        )
 
     def _rerun(self, spec: RunSpec, under: Cell, ask_policies: bool) -> Rerun:
         self._executions += 1

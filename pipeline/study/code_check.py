@@ -10,7 +10,7 @@ from pipeline.results.store.findings import Findings
 from pipeline.results.store.manifest import Manifest
 from pipeline.results.store.source import SOURCE, changed_files
 from pipeline.study.grid.overrides import parse_recorded
-from pipeline.study.rerunning import Rerunner, is_program
+from pipeline.study.rerunning import Rerunner
 from pipeline.terminal import notice
 
 RUNS_IF_UNCHANGED, RUNS_IF_CHANGED = 10, 1000
@@ -20,8 +20,6 @@ RUNS_IF_UNCHANGED, RUNS_IF_CHANGED = 10, 1000
 def check_code(rerunner: Rerunner, manifest: Manifest, complete: Set[str], source: Mapping[str, str]) -> None:
     folder = rerunner.reader.folder
     changed = changed_files(folder, source)
-    if changed == [] and is_program(manifest.cells[0].cell):
-        return  # Its tools may act on the world, so only an edit is reason enough to execute it again.
     named = f"The environment's code has changed in {', '.join((changed or [])[:5])}"
     findings, checked, erratic = Findings.read(folder), 0, 0
     for spec in _sample(manifest, complete, RUNS_IF_UNCHANGED if changed == [] else RUNS_IF_CHANGED):

@@ -61,8 +61,8 @@ def _chosen(reader: Reader, seeds: Sequence[int], items: Sequence[str]) -> dict[
         raise InputError(f"{folder} is no study over items. Name a repetition with --seed N.")
     names: dict[int, str | None] = dict.fromkeys(manifest.seeds)
     if manifest.items:
-        listed = reader.inputs.items(manifest.items.hash)["item"].to_pylist()
-        names = {seed: listed[seed] for seed in manifest.seeds}
+        listed = dict(enumerate(reader.inputs.items(manifest.items.hash)["item"].to_pylist()))
+        names = {seed: listed.get(seed) for seed in manifest.seeds}
     places = {name: seed for seed, name in names.items() if name is not None}
     for item in items:
         if item not in places:

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from importlib.metadata import packages_distributions, version
 from pathlib import Path
 
+import pyarrow as pa
+
 from pipeline.core.errors import InputError
 from pipeline.core.source_files import imports
 from pipeline.models.keys import load_keys
@@ -17,20 +19,23 @@ from pipeline.results.api import Results
 from pipeline.results.editing import editing
 from pipeline.results.reader.folder_reader import Reader
 from pipeline.results.rewriting import check_upgradable, copy_table
+from pipeline.results.scores.table import PERSON
 from pipeline.results.store.code_folders import code_folders, is_own
 from pipeline.results.store.exclusions import EXCLUSIONS
 from pipeline.results.store.findings import FINDINGS
 from pipeline.results.store.folder import Folder
-from pipeline.results.store.inputs import ITEMS, LISTS
+from pipeline.results.store.inputs import ITEMS, stored_lists
 from pipeline.results.store.manifest import Manifest
-from pipeline.results.store.parts import read_table, write_table
+from pipeline.results.store.parts import write_table
 from pipeline.results.store.progress import ENDING, PROGRESS, read_progress
 from pipeline.results.store.schemas import COLUMNS
 from pipeline.results.store.source import METRICS_SQL, SIDE_FILES, SOURCE, stored_source, zipped
 from pipeline.results.store.tables import StoredTables
+from pipeline.study.key_search import refuse_keys
 from pipeline.study.scrubbing import Scrubber
+from pipeline.study.stored_code import environment_of
 
-PACKAGES = "packages.txt"
+PACKAGES, RUBRICS = "packages.txt", "rubrics"
 MAX_INCLUDED_BYTES = 50 * 2**20
 _EXTRAS = {"mcp_tools": "mcp", "TextArena": "textarena", "PettingZoo": "pettingzoo", "Program": "openai"}
 _TEXTS = (
@@ -48,7 +53,12 @@ class Export:
 
 
 def export(
-    out: str | Path, destination: str | Path, include: Sequence[str] = (), licence: str | None = None
+    out: str | Path,
+    destination: str | Path,
+    include: Sequence[str] = (),
+    licence: str | None = None,
+    not_keys: Sequence[str] = (),
+    name_raters: bool = False,
 ) -> Export:
     """`include` names text files that the environment's code reads. Nothing is left behind if this fails."""
     load_keys()
@@ -70,12 +80,14 @@ def export(
             for table in tables
             for url in results.sql(f"SELECT DISTINCT endpoint FROM {table} ORDER BY 1")["endpoint"]
         ]
-    scrubber = Scrubber(folder, manifest, filter(None, endpoints))
+    scrubber = Scrubber(folder, manifest, filter(None, endpoints), () if name_raters else _raters(reader))
     with _staged(destination, folder) as into:
         clean = scrubber.manifest(manifest)
         _copy_tables(reader, into, scrubber)
-        for name in (*folder.list(ITEMS), *folder.list(LISTS)):
-            write_table(into, name, scrubber.table(name, read_table(folder, name)))
+        for name, rows in _inputs(reader).items():
+            write_table(into, name, scrubber.table(name, rows))
+        for name in folder.list(RUBRICS, ".yaml"):
+            into.write(name, scrubber.text(folder.read_text(name) or ""))
         for name, cleaned in (
             dict.fromkeys(_TEXTS, scrubber.text) | dict.fromkeys((FINDINGS, ENDING), scrubber.note)
         ).items():
@@ -94,15 +106,31 @@ def export(
         with Results(into.out, trust=own) as results:
             write_report(results, patience=float("inf"))
             into.write(CARD, data_card(results, licence))
+        refuse_keys(into, not_keys)
     edited = [name for name in source if published[name] != source[name]]
     if any(a.cell.settings != b.cell.settings for a, b in zip(clean.cells, manifest.cells, strict=True)):
         edited.append("the settings")
-    notes = [*_notes(scrubber, edited, source)]
-    if manifest.items and (unused := manifest.items.count - len(manifest.seeds)) > 0:
-        notes.append(
-            f"It holds all of {manifest.items.file}, with {unused:,} items that no run used and their keys."
-        )
-    return Export(len(reader.runs()), not manifest.cells[0].cell.is_shipped, notes)
+    return Export(
+        len(reader.runs()), not manifest.cells[0].cell.is_shipped, [*_notes(scrubber, edited, source)]
+    )
+
+
+def _inputs(reader: Reader) -> dict[str, pa.Table]:
+    """A data set may be private or licensed, so only the rows that runs have read are published."""
+    manifest, ran = reader.manifest, reader.tables.runs_in("runs")
+    specs = [spec for spec in manifest.specs() if spec.run_id in ran]
+    # Another version of an environment can neither say which rows its runs drew, nor replay them.
+    with_lists = (
+        any(stored_lists(planned.cell) for planned in manifest.cells)
+        and environment_of(reader.folder, manifest, None)[1].version == manifest.cells[0].cell.version
+    )
+    return reader.inputs.used_by(specs, with_lists)
+
+
+def _raters(reader: Reader) -> list[str]:
+    named = {name for rows in reader.tables.whole("labels") for name in rows["rater"].unique().to_pylist()}
+    scorers = (scorer for scorer in reader.contents.scorers if scorer.kind == "person")
+    return sorted(named | {scorer.name.partition(f"@{PERSON}")[2] for scorer in scorers})
 
 
 def _copy_tables(reader: Reader, into: Folder, scrubber: Scrubber) -> None:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from pipeline.core.clock import OUTSIDE_SECONDS
 from pipeline.core.encoding import to_json
 from pipeline.core.errors import InputError
+from pipeline.core.external import unsafe_in_fork
 from pipeline.core.host import reply_key
 from pipeline.core.records import Effect, Event, Reply, Request
 from pipeline.core.rerun import Recording
@@ -106,6 +107,8 @@ def fork(
     if all(model.scripted for model in spec.cell.models.values()):
         notice("Scripted agents answer alike each time, so the continuations of each arm will not vary.")
     with take(folder, resumed_config(earlier or blank, settings)) as taken:
+        if again.record.unsafe and not taken.operations.allow_repeats:
+            raise InputError(unsafe_in_fork(again.record.unsafe))
         held = taken.known_runs
         manifest = resumed(taken.stored or blank, settings, held)
         arguments = [str(source), spec.run_id, *edit.arguments, *overrides]

@@ -1,6 +1,7 @@
 """Executes stored runs in a child process, so that code that crashes or hangs cannot take the driver along."""
 
 import asyncio
+import faulthandler
 import gc
 import os
 import signal
@@ -50,6 +51,7 @@ class IsolatedEngine:
     def _fork(self) -> None:
         self._pipe, theirs = Pipe()
         parent = os.getpid()
+        faulthandler.cancel_dump_traceback_later()  # The child would wait for ever for that timer's thread.
         gc.freeze()  # The child would crash in collecting a DuckDB connection, whose threads it does not have.
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
             self._child = os.fork()
@@ -77,7 +79,7 @@ def _serve(pipe: Connection, parent: int, stall_s: float) -> NoReturn:
 
             async def watched(spec: RunSpec, stored: Mapping[str, Effect]) -> RunRecord:
                 with Watchdog(stall_s, last_words):
-                    return await rerun(spec, stored)
+                    return await rerun(spec, stored, stall_s=stall_s)
 
             while True:
                 pipe.send(asyncio.run(watched(*job)))

@@ -2,19 +2,25 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Set
-from dataclasses import dataclass
+from collections.abc import Sequence, Set
+from dataclasses import dataclass, replace
 
 from pipeline.core.errors import InputError
 from pipeline.core.host import Occurrences, reply_key
-from pipeline.core.records import Reply, Source
+from pipeline.core.records import Effect, Reply, Source
 from pipeline.core.spec import Cell, RunSpec
+from pipeline.core.speech import separate
 from pipeline.results.reader.folder_reader import Reader
 from pipeline.results.store.folder import Folder
+from pipeline.results.store.ledger import journaled_replies
 from pipeline.results.store.manifest import WITHHELD, Manifest
+from pipeline.results.store.parts import DamagedFile
+from pipeline.results.store.progress import read_progress
+from pipeline.results.store.survey import survey
 from pipeline.runtime.operations import Operations
 from pipeline.runtime.sweep.sharing import Lending
 from pipeline.runtime.worker.messages import Reserve
+from pipeline.terminal import notice
 
 _COLUMNS = ("role", "agent", "turn", "request_hash", "reply")
 
@@ -24,6 +30,8 @@ class _Lender:
     reader: Reader
     spec: RunSpec
     source: Source
+    journaled: Sequence[Effect] = ()
+    """For a run that is not complete, whose replies may not all be in the tables."""
 
 
 class Lenders(Lending):
@@ -35,16 +43,38 @@ class Lenders(Lending):
         self._replies: dict[tuple[int, int], dict[tuple[str, str, str], list[tuple[_Lender, str]]]] = {}
         self._borrowers = defaultdict[tuple[int, int], set[str]](set)
         if operations.share:
-            self._add(own, manifest, complete, "shared")
+            for spec in (spec for spec in manifest.specs() if spec.run_id in complete) if complete else ():
+                self._runs[spec.seed, spec.sample].append(_Lender(own, spec, "shared"))
         if operations.reuse:
-            old = reusable(own.folder, manifest, operations.reuse)
-            # A run that was paused or failed has paid for its replies too.
-            self._add(old, old.manifest, set(old.runs()["run_id"].to_pylist()), "reused")
+            self._add_earlier(reusable(own.folder, manifest, operations.reuse))
 
-    def _add(self, reader: Reader, manifest: Manifest, runs: Set[str], source: Source) -> None:
-        for spec in manifest.specs() if runs else ():
-            if spec.run_id in runs:
-                self._runs[spec.seed, spec.sample].append(_Lender(reader, spec, source))
+    def _add_earlier(self, old: Reader) -> None:
+        """A run that was paused, failed or killed has paid for its replies too."""
+        found, specs = survey(old.tables), {spec.run_id: spec for spec in old.manifest.specs()}
+        if found.damaged:
+            raise InputError(f"reuse: {DamagedFile(old.folder, found.damaged[0])}")
+        unfinished = specs.keys() - found.complete
+        journaled = journaled_replies(old.folder, old.manifest, unfinished) if unfinished else {}
+        progress = read_progress(old.folder)
+        if (
+            journaled is None
+            and not old.manifest.exported
+            and (found.broken or not (progress and progress.ended))
+        ):
+            raise InputError(
+                f"reuse: {old.folder} was cut short, and its latest replies are only in its journal, which is missing. "
+                "Restore that, or give reuse=null."
+            )
+        calls = dict(zip(*old.runs().select(["run_id", "calls"]).to_pydict().values(), strict=True))
+        total = 0
+        for run_id, spec in specs.items():
+            replies = (journaled or {}).get(run_id, [])
+            if count := max(calls.get(run_id, 0), len(replies)):
+                self._runs[spec.seed, spec.sample].append(_Lender(old, spec, "reused", replies))
+                total += count
+        notice(f"reuse: {old.folder} holds {total:,} replies.")
+        if progress and progress.batched_calls:
+            notice(f"Its {progress.batched_calls:,} calls in batches are not among them until you resume it.")
 
     def stored(self, spec: RunSpec, asked: Reserve) -> Reply | None:
         """Runs that did not share got different replies to one request. A run keeps to the most alike of them."""
@@ -54,9 +84,12 @@ class Lenders(Lending):
         if place not in self._replies:
             self._replies[place] = self._read(place)
         self._borrowers[place].add(spec.run_id)
-        found = self._replies[place].get(
-            (asked.key, asked.request_hash, spec.cell.model_of(asked.role).answerer)
-        )
+        answerer, replies = spec.cell.model_of(asked.role).answerer, self._replies[place]
+        found = list(replies.get((asked.key, asked.request_hash, answerer), ()))
+        # The journal does not say which role a reply was for.
+        for lender, payload in replies.get((asked.key, asked.request_hash, ""), ()):
+            if lender.spec.cell.model_of(asked.role).answerer == answerer:
+                found.append((lender, payload))
         if not found:
             return None
         lender, payload = min(found, key=lambda one: _unlike(one[0].spec.cell, spec.cell))
@@ -64,6 +97,9 @@ class Lenders(Lending):
         # A fork's history is the same at every seed, so it is no draw of this one.
         if reply.source in ("inherited", "edited"):
             return None
+        # Earlier releases left some models' thinking in the text.
+        thought, said = separate(reply.text)
+        reply = replace(reply, text=said, thinking=reply.thinking or thought)
         return reply.lent("reused" if reply.source == "reused" else lender.source)
 
     def ended(self, spec: RunSpec) -> None:
@@ -86,6 +122,8 @@ class Lenders(Lending):
                 # Under the key of an agent's turn, and under a program's.
                 for key in (reply_key(agent, turn), by_request.key(asked)):
                     replies[key, asked, answerers[role]].append((lender, payload))
+            for effect in lender.journaled:
+                replies[effect.key, effect.request_hash, ""].append((lender, effect.payload))
         return replies
 
 

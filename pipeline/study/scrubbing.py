@@ -1,9 +1,9 @@
-"""Takes keys, this machine's paths and private endpoints out of what is exported."""
+"""Takes keys, this machine's paths, private endpoints and raters' names out of what is exported."""
 
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -12,12 +12,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.core.encoding import digest, to_json
-from pipeline.core.redaction import REDACTED, named_secrets, secrets
+from pipeline.core.redaction import REDACTED, name_keys_of, secrets
 from pipeline.core.source_files import PACKAGE
 from pipeline.models.dialects import DIALECTS
 from pipeline.models.providers import is_loopback
 from pipeline.results.rewriting import Filter
-from pipeline.results.scores.table import Scorer
+from pipeline.results.scores.table import PERSON, Scorer
 from pipeline.results.store.folder import Folder
 from pipeline.results.store.manifest import FORMAT_VERSION, WITHHELD, Manifest, PlannedCell
 
@@ -35,10 +35,13 @@ _PLAYED = ("events", "effects")
 class Scrubber(Filter):
     """`altered` collects the runs that will not replay any more."""
 
-    def __init__(self, folder: Folder, manifest: Manifest, endpoints: Iterable[str]) -> None:
+    def __init__(
+        self, folder: Folder, manifest: Manifest, endpoints: Iterable[str], raters: Iterable[str]
+    ) -> None:
         self.altered: set[str] = set()
-        models = [model for planned in manifest.cells for model in planned.cell.models.values()]
-        named_secrets.update(model.api_key_env for model in models if model.api_key_env)
+        self._raters = {name: f"rater-{number}" for number, name in enumerate(raters, 1)}
+        models = manifest.priced_models
+        name_keys_of(models)
         self._replacements = {
             **dict.fromkeys(_local_places(folder, manifest), LOCAL),
             **dict(_private([*(model.api_base or "" for model in models), *endpoints])),
@@ -62,11 +65,19 @@ class Scrubber(Filter):
         text = self.text(_FOLDERS.sub(lambda found: LOCAL + "/" * found[0].endswith("/"), text))
         return _ADDRESSES.sub("WITHHELD", text)
 
+    def without_raters(self, text: str) -> str:
+        """Of a text that names them as matchrep does. A transcript that holds the same name means someone else."""
+        for name in sorted(self._raters, key=len, reverse=True):
+            spelled = "|".join(map(re.escape, {name, to_json(name)[1:-1]}))
+            named = rf"(?:(?<=@{PERSON})|(?<=the person ))(?:{spelled})(?![\w-])|(?<!\w)(?:{spelled})(?= \(person\))"
+            text = re.sub(named, self._raters[name], text)
+        return text
+
     def table(self, name: str, table: pa.Table) -> pa.Table:
         for place, field in enumerate(table.schema):
             if field.type != pa.string():
                 continue
-            clean, clue = (self.note, "") if field.name == "error" else (self.text, self._clues)
+            clean, clue = self._cleaning(name, field.name)
             suspect = pc.match_substring_regex(table[place], clue).fill_null(False).combine_chunks()
             if old := table[place].filter(suspect).to_pylist():
                 new = [*map(clean, old)]
@@ -79,10 +90,20 @@ class Scrubber(Filter):
                 table = table.set_column(place, field, column)
         return table
 
+    def _cleaning(self, table: str, column: str) -> tuple[Callable[[str], str], str]:
+        """What cleans a column's values, and a pattern that matches all that need it."""
+        match table, column:
+            case _, "error":
+                return self.note, ""
+            case "labels", "rater":
+                return lambda name: self._raters.get(name, name), ""
+            case ("agreement", "raters") | ("scores" | "metrics", "metric"):
+                return lambda text: self.text(self.without_raters(text)), f"person|{self._clues}"
+        return self.text, self._clues
+
     def scorer(self, scorer: Scorer) -> Scorer:
-        return Scorer.model_validate_json(
-            self.text(scorer.model_copy(update={"origin": None}).model_dump_json())
-        )
+        stored = scorer.model_copy(update={"origin": None}).model_dump_json()
+        return Scorer.model_validate_json(self.text(self.without_raters(stored)))
 
     def manifest(self, manifest: Manifest) -> Manifest:
         history = [
@@ -108,7 +129,7 @@ class Scrubber(Filter):
                 "format_version": FORMAT_VERSION,
             }
         )
-        clean = Manifest.model_validate_json(self.text(copy.model_dump_json()))
+        clean = Manifest.model_validate_json(self.text(self.without_raters(copy.model_dump_json())))
         return clean.model_copy(update={"cells": tuple(map(_as_before, clean.cells, manifest.cells))})
 
     def _argument(self, argument: str) -> str:

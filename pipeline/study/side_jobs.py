@@ -13,6 +13,7 @@ from pipeline.runtime.sweep.display import announce
 from pipeline.runtime.sweep.execution import execute, preflight
 from pipeline.runtime.sweep.schedule import Job
 from pipeline.runtime.sweep.work import Exit, Size, Work
+from pipeline.runtime.worker.setup import distinct_models
 from pipeline.study.taking import take
 
 
@@ -39,7 +40,8 @@ def run_side_jobs(reader: Reader, work: SideJobs, operations: Operations, launch
     with take(reader.folder, operations) as taken, taken.open_journal(reader.manifest.id) as journal:
         with editing(reader):
             config = reader.manifest.config | {"budget": operations.budget.model_dump(mode="json")}
-            reader.folder.write_manifest(reader.manifest.model_copy(update={"config": config}))
+            manifest = reader.manifest.remembering(distinct_models(work.cells))
+            reader.folder.write_manifest(manifest.model_copy(update={"config": config}))
         outcome = execute(work, reader.folder, journal, operations, launcher)
     announce(outcome, "matchrep judge, as before,")
     return outcome.exit

@@ -42,17 +42,14 @@ def try_once(overrides: Sequence[str], config_dir: str | Path | None, watch: Wat
     for note in grid.notes:
         notice(note)
     with take(folder, operations_of(grid, folder.find_manifest())) as taken:
-        old, new = taken.stored, manifest_for(grid)
+        old = taken.stored
         if old and any(step.command != "try" for step in old.history):
             raise InputError(f"{folder} holds a study, whose runs a try would replace. Use another out=.")
-        history = (
-            *(old.history if old else ()),
-            invocation("try", overrides, grid.config_dir, grid.code_dir),
-        )
+        # No earlier run is kept, so of the old manifest only its ID, its history and its prices are.
+        new = manifest_for(grid, old)
+        history = (*new.history[:-1], invocation("try", overrides, grid.config_dir, grid.code_dir))
         changes = {
-            "id": (old or new).id,
             "cells": tuple(p.model_copy(update={"cell": _renamed(p.cell, len(history))}) for p in new.cells),
-            "config": taken.operations.model_dump(mode="json"),
             "history": history,
         }
         manifest = new.model_copy(update=changes)

@@ -15,7 +15,7 @@ from tests.sweeps import one, paid, resume
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 COUNTER = """
-import os
+import os, sys
 from mcp.server import MCPServer
 from mcp.types import ToolAnnotations
 
@@ -27,9 +27,14 @@ def add(amount: int) -> str:
     total += amount
     return f"{total} {sorted(name for name in os.environ if name.endswith('_KEY'))}"
 
-@server.tool(annotations=ToolAnnotations(destructive_hint=True))
+@server.tool()
 def crash() -> str:
     os._exit(1)
+
+@server.tool(annotations=ToolAnnotations(read_only_hint=True))
+def look() -> str:
+    print("Logged in with", os.environ.get("GIVEN_KEY"), file=sys.stderr, flush=True)
+    return str(total)
 
 @server.tool()
 def refuse() -> str:
@@ -88,7 +93,26 @@ def test_a_resumed_run_has_a_new_server_whose_state_can_be_restored(
     assert replay(tmp_path / "out") == []
 
 
-def test_a_server_that_dies_fails_the_run_and_a_destructive_call_is_not_repeated(tmp_path, counter):
+@pytest.mark.parametrize(
+    ("first", "status"), [(call("counter_add", amount=3), "paused"), (call("look"), "complete")]
+)
+def test_a_run_that_may_have_lost_its_servers_state_pauses_and_asks(
+    tmp_path, monkeypatch, capsys, counter, first, status
+):
+    monkeypatch.setenv("GIVEN_KEY", "key-4f9a77c2e1")
+    (pause := tmp_path / "pause").touch()
+    run_in_process(
+        using(counter, first, call("look"), pause=pause, keys=["GIVEN_KEY"]),
+        ["reps=1", f"out={tmp_path}/out"],
+    )
+    pause.unlink()
+    assert one(resume(tmp_path / "out"), "SELECT status FROM runs") == status
+    told = capsys.readouterr().err
+    assert ("restore=True" if status == "paused" else "Logged in with [redacted]") in told
+    assert "key-4f9a77c2e1" not in told
+
+
+def test_a_server_that_dies_fails_the_run_and_a_call_without_hints_is_not_repeated(tmp_path, counter):
     failed = run_in_process(using(counter, call("crash")), ["reps=1", f"out={tmp_path}/out"])
     assert "The MCP server failed in crash" in one(failed, "SELECT error FROM runs")
     assert "unsafe to repeat" in one(resume(tmp_path / "out"), "SELECT error FROM runs")

@@ -5,6 +5,7 @@ import itertools
 import json
 import re
 import sys
+import time
 from pathlib import Path
 
 import openai
@@ -164,11 +165,10 @@ def test_a_reply_that_the_program_gave_up_on_is_still_stored(tmp_path):
         client = self.client()
         await asyncio.to_thread(asyncio.run, say(client, "From another thread."))
         asking = asyncio.create_task(say(client, "Quick!"))
-        while len(provider.requests) < 2:
-            await asyncio.sleep(0.005)
+        await asyncio.sleep(0.3)
         assert asking.cancel()
 
-    with FakeProvider(delay=1) as provider:
+    with FakeProvider(delay=1.5) as provider:
         results = run_in_process(program(hasty), [*paid(provider), "reps=1", f"out={tmp_path}"])
     assert results.sql("SELECT status, calls FROM runs").rows() == [("complete", 2)]
 
@@ -203,23 +203,21 @@ def test_what_the_cap_cannot_bound_fails_the_run(asking, words):
         simulate(program(body), adder)
 
 
-def test_an_unused_treatment_is_warned_about_without_executing_the_program_again(tmp_path):
+def test_an_unused_treatment_and_a_program_that_does_not_repeat_are_warned_about(tmp_path):
     async def untreated(self):
-        with (tmp_path / "executions").open("a") as file:
-            file.write("x")
         await say(self.client(), "Go.")
 
+    async def erratic(self):
+        await say(self.client(), f"It is {time.time()}.")
+
     with FakeProvider() as provider:
-        study = [
-            *paid(provider),
-            "conditions.a.text=",
-            "conditions.b.text=Hurry.",
-            "reps=1",
-            f"out={tmp_path}/out",
-        ]
-        run_in_process(program(untreated), study)
-        assert one(resume(tmp_path / "out"), "SELECT kind FROM warnings") == "identical_requests"
-    assert (tmp_path / "executions").read_text() == "xx"
+        study = [*paid(provider), "reps=1", "conditions.a.text="]
+        alike = run_in_process(
+            program(untreated), [*study, "conditions.b.text=Hurry.", f"out={tmp_path}/alike"]
+        )
+        changing = run_in_process(program(erratic), [*study, f"out={tmp_path}/changing"])
+    assert one(alike, "SELECT kind FROM warnings") == "identical_requests"
+    assert one(changing, "SELECT kind FROM warnings") == "not_repeatable"
 
 
 def multiplier(view):
@@ -286,3 +284,27 @@ def test_agents_whose_calls_look_alike_each_get_their_own_history_back(tmp_path)
         "cooperate",
         "defect",
     ]
+
+
+def test_signed_thinking_stays_behind_in_a_hand_off(tmp_path):
+    async def handing_off(self):
+        client, tools = self.client(), [{"type": "function", "function": ADD}]
+        messages = [{"role": "user", "content": "Go."}]
+        said = (
+            (await client.chat.completions.create(model="any", messages=messages, tools=tools))
+            .choices[0]
+            .message
+        )
+        messages += [said, {"role": "tool", "tool_call_id": said.tool_calls[0].id, "content": "Four."}]
+        for system in ([], [{"role": "system", "content": "You take over."}]):
+            await client.chat.completions.create(model="any", messages=[*system, *messages], tools=tools)
+
+    with FakeProvider(policy=adder) as provider:
+        claude = ["model=anthropic/claude-haiku-5-5", "model.reasoning_effort=low", "model.max_tokens=4000"]
+        assert (
+            run_in_process(
+                program(handing_off), [*paid(provider), *claude, "reps=1", f"out={tmp_path}"]
+            ).exit_status
+            == 0
+        )
+    assert ["signature" in json.dumps(request.body) for request in provider.requests] == [False, True, False]

@@ -111,3 +111,13 @@ def test_each_agent_has_its_own_folder_and_a_replay_runs_no_code():
 def test_clipped_text_says_what_is_missing():
     assert clip("abcde", 5) == "abcde"
     assert clip("abcdef", 5) == "abcde\n[cut: showing 5 of 6 characters]"
+
+
+def test_a_first_parameter_that_could_be_the_caller_or_the_models_choice_is_refused():
+    def vote(player: str) -> str:
+        """Vote someone out."""
+
+    with pytest.raises(
+        TypeError, match=r"If `player` is the caller, rename it\. If the model chooses it, put `agent`"
+    ):
+        Tool(vote)

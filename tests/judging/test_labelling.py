@@ -18,9 +18,11 @@ from pipeline.report.server import PageRequest, Server
 from pipeline.report.viewer.catalog import Catalog
 from pipeline.results.reader.folder_reader import Reader
 from pipeline.results.store.folder import Folder
+from pipeline.study.exporting import export
 from pipeline.testing.provider import FakeProvider
 from tests.browser import HOSTILE, browser, cut_off, page  # noqa: F401
 from tests.judging.study import EVIDENCE, by_phrase, drift_study, run_judge, shown
+from tests.sweeps import everything_in, one
 
 
 @pytest.fixture(scope="module")
@@ -137,7 +139,7 @@ def test_a_score_off_the_scale_or_a_stale_page_saves_nothing(study):
 def test_in_a_browser_work_is_checked_saved_and_kept_across_a_restart(study, page):  # noqa: F811
     folder, rubric, items, _ = study
     with Server(Labelling(Reader(folder), rubric, items, HOSTILE), accept_posts=True) as server:
-        page.goto(server.url)
+        page.goto(server.address)
         assert page.text_content("#transcript") == items[0].text
         for name in items[0].questions:
             page.check(f"[name='score.{name}'][value='1']")
@@ -149,7 +151,7 @@ def test_in_a_browser_work_is_checked_saved_and_kept_across_a_restart(study, pag
         page.click("button")
         page.wait_for_url(f"**/?item={items[1].id}")
     with Server(Labelling(Reader(folder), rubric, items, HOSTILE), accept_posts=True) as server:
-        page.goto(server.url)
+        page.goto(server.address)
         assert page.text_content("#transcript") == items[1].text
         assert "1 of 24 items labelled" in page.inner_text("header")
         page.get_by_role("button", name="Previous").click()
@@ -167,7 +169,7 @@ def test_in_a_browser_a_changed_label_survives_skipping_and_a_list_leads_to_any_
         return [(r["item_id"], r["score"]) for r in rows if (r["rater"], r["question"]) == ("Eve", question)]
 
     with Server(app, accept_posts=True) as server:
-        page.goto(f"{server.url}/?item={items[0].id}")
+        page.goto(f"{server.address}&item={items[0].id}")
         assert page.text_content("#background") == items[0].background
         assert cut_off(page) == []
         assert page.inner_text("h1").endswith("saved")
@@ -194,7 +196,8 @@ def test_in_a_browser_raters_with_different_reps_get_the_same_first_items(study,
 
     class Visited(Server):
         def __enter__(self):
-            page.goto(f"{super().__enter__().url}/items")
+            page.goto(super().__enter__().address)
+            page.goto(f"{self.url}/items")
             lists.append(page.locator("#items a").evaluate_all("links => links.map(a => a.search)"))
             return self
 
@@ -242,3 +245,21 @@ def test_a_forgotten_sitting_wipes_nothing_and_a_correction_counts_at_once(study
         form = {f"score.{name}": "0" for name in item.questions}
         assert forgotten(PageRequest("POST", "/", {"item": item.id}, form)).status == 303
     assert stored_values(folder, "Jo") == [0] * 5 + [1] * 3
+
+
+def test_an_export_holds_the_rubric_and_names_a_rater_only_if_asked(study, tmp_path):
+    folder, rubric, items, _ = study
+    out = shutil.copytree(folder.local, tmp_path / "out")
+    app = Labelling(Reader(Folder(out)), rubric, items, "Quillon")
+    for item in items:
+        app(PageRequest("POST", "/", {"item": item.id}, {f"score.{name}": "0" for name in item.questions}))
+    update_agreement(Reader(Folder(out)), rubric)
+    export(out, tmp_path / "plain")
+    export(out, tmp_path / "named", name_raters=True)
+    assert ["quillon" in everything_in(tmp_path / name).lower() for name in ("plain", "named")] == [
+        False,
+        True,
+    ]
+    assert list((tmp_path / "plain/rubrics").rglob("*.yaml"))
+    query = "SELECT count(*) FROM scores"
+    assert one(pipeline.open(tmp_path / "plain"), query) == one(pipeline.open(out), query)

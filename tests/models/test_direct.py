@@ -8,9 +8,8 @@ import sys
 import pytest
 
 from pipeline.models import direct
-from pipeline.models.adapter import complete
-from pipeline.testing.provider import FakeProvider, Raw
-from tests.models.calling import FIRST, chat_body, converse, model_at
+from pipeline.testing.provider import FakeProvider
+from tests.models.calling import converse, model_at
 
 OPTIONS = {
     "chat_template_kwargs": {"enable_thinking": False},
@@ -55,25 +54,6 @@ def test_the_requests_and_replies_equal_litellms(monkeypatch, settings):
         monkeypatch, lambda provider: converse(model_at(provider, "vllm", **settings), 4, text_only=[2])
     )
     assert ours == theirs
-
-
-def test_reasoning_is_set_apart_as_litellm_does(monkeypatch):
-    messages = [
-        {"content": "<think>Hm.</think>\nYes."},
-        {"content": "So <think>not</think> here."},
-        {"content": "<think>Cut off"},
-        {"content": "<think>Kept.</think>Yes.", "reasoning_content": None},
-        {"content": "Yes.", "reasoning": "Hm."},
-        {"content": "Yes.", "reasoning_content": "Hm.", "tool_calls": []},
-    ]
-
-    async def talk(provider):
-        provider.script(*(Raw(chat_body({"role": "assistant", **message})) for message in messages))
-        return [await complete(model_at(provider, "vllm"), FIRST) for _ in messages]
-
-    ours, theirs = both_ways(monkeypatch, talk)
-    assert ours == theirs
-    assert (ours[1][0].text, ours[1][0].message["reasoning_content"]) == ("\nYes.", "Hm.")
 
 
 def test_litellm_is_not_imported():

@@ -57,3 +57,25 @@ def test_a_long_message_is_cut():
 def test_a_rate_limit_is_never_taken_for_an_outcome():
     words = "Please reduce the length of the messages."
     assert [complaints.read(status, words).outcome for status in (400, 429)] == ["context_overflow", None]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Your prepayment credits are depleted. Manage your billing.",
+        f"Request too large for model `{'vendor/long-name-' * 9}` in organization `o` on tokens per minute (TPM)",
+    ],
+)
+def test_what_waiting_cannot_mend_stops_the_sweep_even_if_a_wait_is_named(text):
+    assert rejection(429, text, {"retry-after": "2"}, now=0).kind == "fatal"
+
+
+@pytest.mark.parametrize(
+    ("text", "outcome"),
+    [
+        ("Invalid prompt: we've limited access to this content for safety reasons.", "refusal"),
+        ("Input length (9000 tokens) exceeds the maximum allowed length (8186 tokens).", "context_overflow"),
+    ],
+)
+def test_what_the_model_did_is_an_outcome_in_any_providers_words(text, outcome):
+    assert complaints.read(400, text).outcome == outcome

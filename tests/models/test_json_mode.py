@@ -29,7 +29,7 @@ TOOLS = [Tool(move).schema]
     ],
 )
 def test_a_reply_is_read_as_far_as_it_goes(content, text, calls):
-    assert json_mode.parse(content) == (text, calls)
+    assert json_mode.parse(content)[1] == (text, calls)
 
 
 MOVE = '{"action":{"tool":"move","arguments":{"x":1}}}'
@@ -48,25 +48,25 @@ DRAFT = MOVE.replace("1", "9")
     ],
 )
 def test_a_whole_action_is_found_after_thinking_and_inside_a_fence(content):
-    assert json_mode.parse(content) == ("", [("move", '{"x": 1}')])
+    assert json_mode.parse(content)[1] == ("", [("move", '{"x": 1}')])
 
 
 @pytest.mark.parametrize(
-    "content",
+    ("content", "said"),
     [
-        f"<think>Perhaps\n```json\n{DRAFT}\n```",
-        f"```{DRAFT}```</think>No.",
-        f"I could send {DRAFT}, but won't.",
+        (f"<think>Perhaps\n```json\n{DRAFT}\n```", ""),
+        (f"```{DRAFT}```</think>No.", "No."),
+        (f"I could send {DRAFT}, but won't.",) * 2,
     ],
 )
-def test_an_action_that_was_only_considered_is_not_taken(content):
-    assert json_mode.parse(content) == (content, [])
+def test_an_action_that_was_only_considered_is_not_taken(content, said):
+    assert json_mode.parse(content)[1] == (said, [])
 
 
 def test_tags_and_fences_inside_an_action_are_its_own():
     said = "</think> ```{} ```"
-    assert json_mode.parse(f'{{"action":{{"text":"{said}"}}}}') == (said, [])
-    assert json_mode.parse(f'{{"action":{{"text":"{said} and cut') == (f"{said} and cut", [])
+    assert json_mode.parse(f'{{"action":{{"text":"{said}"}}}}')[1] == (said, [])
+    assert json_mode.parse(f'{{"action":{{"text":"{said} and cut')[1] == (f"{said} and cut", [])
 
 
 def test_roles_alternate_and_earlier_messages_never_change():

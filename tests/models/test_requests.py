@@ -7,6 +7,7 @@ import pytest
 from pipeline.core.records import Request
 from pipeline.core.scripted import Action
 from pipeline.core.tools import Tool
+from pipeline.models import outgoing
 from pipeline.models.adapter import complete
 from pipeline.models.litellm_api import THINKING_BUDGETS
 from pipeline.testing.provider import Raw
@@ -149,3 +150,24 @@ def test_the_thinking_budgets_that_settings_are_checked_against_are_those_sent(r
         200,
         budget,
     )
+
+
+@pytest.mark.parametrize(("own", "ceiling"), [({}, 5), ({"completion": 9}, 5), ({"completion": 2}, 2)])
+def test_openrouter_may_route_only_within_the_price_and_the_parameters(run, provider, own, ceiling):
+    options = {"extra_body": {"provider": {"sort": "latency", "max_price": own}}}
+    run(complete(model_at(provider, "openrouter", options=options), FIRST))
+    assert provider.requests[0].body["provider"] == {
+        "require_parameters": True,
+        "sort": "latency",
+        "max_price": {"prompt": 1, "completion": ceiling, "request": 0},
+    }
+
+
+def test_anthropic_is_told_the_workspace_and_flex_gets_longer(provider, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_WORKSPACE_ID", "wrkspc_1")
+    claude, flex = (
+        outgoing.arguments(model, FIRST, False)
+        for model in (model_at(provider, "anthropic"), model_at(provider, "chat", tier="flex"))
+    )
+    assert (claude["extra_headers"], claude["timeout"]) == ({"anthropic-workspace-id": "wrkspc_1"}, 600)
+    assert (flex.get("extra_headers"), flex["timeout"]) == (None, 900)

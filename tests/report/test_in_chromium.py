@@ -6,7 +6,7 @@ import pipeline
 from pipeline.report.page.html import write_report
 from pipeline.report.server import Server
 from pipeline.report.viewer.app import Viewer
-from tests.browser import HOSTILE, browser, page  # noqa: F401
+from tests.browser import HOSTILE, at, browser, page  # noqa: F401
 from tests.report.toy import run_id, toy_study
 
 # ruff: noqa: F811
@@ -23,7 +23,7 @@ def site(tmp_path_factory):
     viewer = Viewer(folder)
     viewer.catalog.snapshot(None)
     with Server(viewer) as server:
-        yield server.url, out
+        yield server.address, out
 
 
 def assert_shown_as_text(page, text=HOSTILE):
@@ -39,7 +39,7 @@ def test_the_report_opens_from_its_file_with_markup_shown_as_text(site, page):
 
 
 def test_a_number_in_the_report_leads_to_what_the_agent_saw(site, page):
-    page.goto(f"{site[0]}/report")
+    page.goto(at(site[0], "/report"))
     page.locator("#contrasts-score svg a text", has_text="vendor/a").first.click()
     page.get_by_text("Side by side").first.click()
     assert page.locator("#first mark").all_inner_texts() == ["0", "4"]
@@ -51,7 +51,7 @@ def test_a_number_in_the_report_leads_to_what_the_agent_saw(site, page):
 
 
 def test_a_run_has_a_lane_per_agent_and_the_environments_panels(site, page):
-    page.goto(f"{site[0]}/run?id={run_id('plain', 0, MODEL)}")
+    page.goto(at(site[0], "/run", id=run_id("plain", 0, MODEL)))
     assert page.locator("#timeline .lane").all_inner_texts() == ["ann", "bob"]
     assert page.locator("#timeline .turn").count() == 6
     assert page.locator(".panel h3").all_inner_texts() == ["Packets", "Tree", "Spans"]

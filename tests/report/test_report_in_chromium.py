@@ -18,7 +18,7 @@ from pipeline.results.store.folder import Folder
 from pipeline.study.status import describe_folder
 from pipeline.testing import run_in_process
 from pipeline.testing.provider import FakeProvider
-from tests.browser import browser, page  # noqa: F401
+from tests.browser import at, browser, page  # noqa: F401
 from tests.sweeps import paid, tally
 
 # ruff: noqa: F811
@@ -155,7 +155,7 @@ def test_clicking_a_point_of_a_scatter_figure_opens_its_run(page, made):
         dearest = results.sql("SELECT arg_max(run_id, value) FROM metrics WHERE metric = 'tokens'").item()
         viewer = Viewer(results.folder)
     with Server(viewer) as server:
-        page.goto(f"{server.url}/report")
+        page.goto(at(server.address, "/report"))
         page.locator("#accuracy_against_tokens").scroll_into_view_if_needed()
         boxes = [point.bounding_box() for point in page.locator("#accuracy_against_tokens svg a").all()]
         assert len(boxes) == 9

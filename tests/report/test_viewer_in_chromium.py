@@ -7,7 +7,6 @@ from contextlib import ExitStack
 from pathlib import Path
 from shutil import copy
 from types import SimpleNamespace
-from urllib.parse import urlencode
 
 import pytest
 
@@ -17,7 +16,7 @@ from pipeline.report.viewer.app import Viewer
 from pipeline.report.viewer.transcript import event_rows
 from pipeline.results.reader.folder_reader import Reader
 from pipeline.results.store.folder import Folder
-from tests.browser import HOSTILE, browser, cut_off, in_view, page  # noqa: F401
+from tests.browser import HOSTILE, at, browser, cut_off, in_view, page  # noqa: F401
 from tests.report.messy import AFTERWORD, BROKEN, HUGE, MessyProvider, messy_study
 from tests.report.toy import toy_study
 
@@ -74,14 +73,14 @@ def sites(tmp_path_factory):
         }.items():
             viewer = quiet_viewer(root / out)
             runs = {run.cell.label: run for run in viewer.catalog.snapshot(None).runs.values()}
-            url = stack.enter_context(Server(viewer)).url
-            setattr(found, name, SimpleNamespace(url=url, runs=runs, folder=Folder(root / out)))
+            address = stack.enter_context(Server(viewer)).address
+            setattr(found, name, SimpleNamespace(address=address, runs=runs, folder=Folder(root / out)))
         found.running = stack.enter_context(Server(lambda request: Response(provider.pages[request.path])))
         yield found
 
 
 def visit(page, site, path="/", **query):
-    page.goto(f"{site.url}{path}?{urlencode(query)}")
+    page.goto(at(site.address, path, **query))
 
 
 def messy(sites, condition, tools="native"):

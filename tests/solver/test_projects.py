@@ -11,10 +11,11 @@ from pipeline.core import InputError, call
 from pipeline.core.records import CodeRequest
 from pipeline.envs.swarm import Swarm
 from pipeline.envs.swarm.scripted import solver
+from pipeline.results.store.folder import Folder
 from pipeline.sandbox.commands import program_for, succeeded
 from pipeline.solver import solving
 from pipeline.solver.printing import print_solution
-from pipeline.solver.projects import read_project
+from pipeline.solver.projects import read_project, write_files
 from pipeline.study.replay import replay
 from pipeline.testing import run_in_process, simulate
 
@@ -57,6 +58,21 @@ def test_a_scripted_solve_repairs_a_program_over_a_hundred_steps_and_a_hand_over
         f"Verified: yes ({CHECK} passes)\nFiles: {answer.files}\n  changed: repair/dates.py"
         in capsys.readouterr().out
     )
+
+
+def test_files_that_the_user_has_edited_are_never_written_over(tmp_path):
+    folder, first, second = Folder(tmp_path / "out"), {"a.py": "MQ==", "b.py": "MQ=="}, {"a.py": "Mg=="}
+    write_files(folder, "files", first)
+    place = Path(write_files(folder, "files", second))
+    assert {file.name: file.read_text() for file in place.iterdir()} == {"a.py": "2"}
+    (place / "a.py").write_text("mine")
+    beside = Path(write_files(folder, "files", second))
+    assert (beside.name, (beside / "a.py").read_text(), (place / "a.py").read_text()) == (
+        "files-2",
+        "2",
+        "mine",
+    )
+    assert write_files(folder, "files", second) == str(beside)
 
 
 def test_the_baseline_is_one_agent_with_the_same_allowance_whose_unfinished_files_come_out():

@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -58,6 +59,7 @@ def test_a_solution_has_its_answer_evidence_and_cost_and_its_genes_serve_the_nex
     assert_reported(pipeline.open(first.out))
     (gene,) = read_library(Path("data/results/genes.json")).genes
     assert (second.answer, gene.strategy, gene.passed) == ("1000", "Brackets first.", 1)
+    assert not re.search(r"880 \+|100 \+", Path("data/results/genes.json").read_text())
     print_solution(first)
     assert capsys.readouterr().out.startswith(
         "Answer: 26022\nVerified: yes (independent origins: 2)\nEvidence:\n  R1 on q1 by m1: 26022\n"

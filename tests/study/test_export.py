@@ -1,13 +1,12 @@
 import json
+import re
 import shutil
-import zipfile
 
-import pyarrow.parquet as pq
 import pytest
 import yaml
 
 import pipeline
-from pipeline.core import InputError
+from pipeline.core import Action, InputError
 from pipeline.report.page.html import write_report
 from pipeline.report.viewer.app import Viewer
 from pipeline.results.store.folder import Folder
@@ -15,24 +14,13 @@ from pipeline.runtime.cluster.backend import in_process
 from pipeline.study.exporting import export
 from pipeline.study.forking import Edit, fork
 from pipeline.study.replay import replay
+from pipeline.testing import run_in_process
 from pipeline.testing.provider import FakeProvider
 from tests.projects import project
 from tests.study.walk import dice, walk, walk_file
-from tests.sweeps import matchrep, one, paid, resume, tally
+from tests.sweeps import everything_in, matchrep, one, paid, resume, tally
 
 KEY = "sk-test-0123456789abcdef"
-
-
-def everything_in(folder):
-    texts = []
-    for file in filter(lambda path: path.is_file(), folder.rglob("*")):
-        if file.suffix == ".parquet":
-            texts.append(str(pq.read_table(file).to_pydict()))
-        elif file.suffix == ".zip":
-            texts += [zipfile.ZipFile(file).read(name).decode() for name in zipfile.ZipFile(file).namelist()]
-        else:
-            texts.append(file.read_text())
-    return "\n".join(texts)
 
 
 def test_an_export_holds_nothing_private_and_works_without_its_source(tmp_path, monkeypatch):
@@ -161,3 +149,31 @@ def test_outdated_scores_are_not_exported(tmp_path):
     resume(out)
     export(out, tmp_path / "public")
     assert one(pipeline.open(tmp_path / "public"), "SELECT sum(value) FROM metrics") == -total
+
+
+def test_an_export_refuses_what_looks_like_a_key_until_told_that_it_is_none(tmp_path):
+    stray = "gsk_" + "a1B2c3D4" * 5
+    file = walk_file(tmp_path, {"only": ""})
+    with dice() as provider:
+        walk(file, provider, tmp_path / "clean", "reps=1")
+        provider.policy = lambda view: Action(f"Use\n{stray}")
+        walk(file, provider, tmp_path / "said", "reps=1")
+        file.write_text(f"{file.read_text()}\nOLD = 'AKIA{'Q7' * 8}'\n")
+        provider.policy = lambda view: Action("1")
+        walk(file, provider, tmp_path / "coded", "reps=1")
+    assert export(tmp_path / "clean", tmp_path / "first").runs == 1
+    for name, place in (("said", "the column .* of calls"), ("coded", file.name)):
+        with pytest.raises(InputError, match=f"Nothing was exported: {place} holds") as refusal:
+            export(tmp_path / name, tmp_path / "public")
+        assert (stray in str(refusal.value), (tmp_path / "public").exists()) == (False, False)
+    assert export(tmp_path / "said", tmp_path / "public", not_keys=["gsk_a1B2"]).runs == 1
+
+
+def test_an_export_holds_only_the_items_that_ran_and_still_replays(tmp_path):
+    file = tmp_path / "items.csv"
+    file.write_text("question,answer\n" + "".join(f"Riddle {n:03} in full?,{n}\n" for n in range(40)))
+    results = run_in_process(["study=qa", f"items={file}", "seed=1,5,6", f"out={tmp_path / 'out'}"])
+    export(tmp_path / "out", tmp_path / "public")
+    assert len(set(re.findall(r"Riddle \d+", everything_in(tmp_path / "public")))) == 3
+    assert pipeline.open(tmp_path / "public").sql("FROM contrasts").equals(results.sql("FROM contrasts"))
+    assert replay(tmp_path / "public") == []

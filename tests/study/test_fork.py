@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from pipeline.core import Action, InputError, Script, call
+from pipeline.core import Action, InputError, Script, call, external
 from pipeline.report.page.html import write_report
 from pipeline.runtime.cluster.backend import in_process
 from pipeline.study.forking import Edit, fork
@@ -155,3 +155,24 @@ def test_outside_work_after_the_event_sees_what_the_change_did(tmp_path):
     results = forked(origin, "fork", "reply", 0, "reps=1", "cluster.max_runs=1", calls=calls)
     scores = results.sql("SELECT condition, list(value) FROM metrics GROUP BY 1 ORDER BY 1").rows()
     assert scores == [("edited", [0, 0]), ("kept", [1, 1])]
+
+
+def test_a_fork_repeats_what_is_unsafe_to_repeat_only_on_the_users_word(tmp_path):
+    @external(repeat=False)
+    def send(text: str) -> str:
+        """Send a letter."""
+        with (tmp_path / "sent").open("a") as file:
+            return str(file.write(text))
+
+    class Writing(Script):
+        baselines = {"scripted-writer": lambda view: call("send", text="x")}
+
+        async def play(self):
+            await self.spawn("writer", "Write.", [send]).ask("Go.")
+
+    origin = run_in_process(Writing, ["reps=1", f"out={tmp_path / 'out'}"])
+    with pytest.raises(InputError, match=r"may call send for real.*allow_repeats=true"):
+        forked(origin, "fork", "message", 0, text="Now.")
+    assert (tmp_path / "sent").read_text() == "x"
+    assert forked(origin, "fork", "message", 0, "allow_repeats=true", text="Now.").exit_status == 0
+    assert (tmp_path / "sent").read_text() == "x" * 7

@@ -1,3 +1,6 @@
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 from pipeline.core import InputError
@@ -8,7 +11,7 @@ from pipeline.report.wording.methods import methods_of
 from pipeline.study.replay import replay
 from pipeline.testing import run_in_process
 from tests.study.walk import dice, replies, walk, walk_file
-from tests.sweeps import one, resume
+from tests.sweeps import aborted_when, one, resume
 
 LATE = {"never": "", "late": {"inject": {"turn": 10, "text": "Hurry."}}}
 
@@ -144,12 +147,25 @@ def test_a_blind_rater_does_not_see_an_injection(tmp_path):
     assert len(blind(events, cell)) == sum(event.kind != "context" for event in events) - 2
 
 
-def test_a_damaged_file_in_a_reused_folder_stops_the_sweep_and_loses_no_call(tmp_path, capsys):
+def test_a_damaged_folder_is_not_reused(tmp_path):
     with dice() as provider:
         walk(walk_file(tmp_path, {"a": ""}), provider, tmp_path / "old", "reps=2")
         next((tmp_path / "old/calls").rglob("*.parquet")).write_bytes(b"PAR1")
         before, edited = provider.bill, walk_file(tmp_path, {"a": "Hurry."})
-        new = walk(edited, provider, tmp_path / "new", "reps=2", f"reuse={tmp_path / 'old'}")
-    assert new.exit_status == 1
-    assert "is damaged" in capsys.readouterr().err
-    assert one(new, "SELECT coalesce(sum(cost_usd), 0) FROM calls") == pytest.approx(provider.bill - before)
+        with pytest.raises(InputError, match=r"reuse: .* is damaged"):
+            walk(edited, provider, tmp_path / "new", "reps=2", f"reuse={tmp_path / 'old'}")
+    assert provider.bill == before
+
+
+def test_reuse_takes_the_replies_that_a_killed_folder_has_only_in_its_journal(tmp_path, monkeypatch, capsys):
+    file, old = walk_file(tmp_path, {"a": ""}), tmp_path / "old"
+    with dice() as provider:
+        with aborted_when(monkeypatch, lambda: len(provider.requests) == 3):
+            walk(file, provider, old, "reps=1")
+        with closing(sqlite3.connect(old / "journal.sqlite")) as journal:
+            (held,) = journal.execute("SELECT count(*) FROM effects").fetchone()
+        assert (held, list(old.glob("calls/**/*.parquet"))) == (2, [])
+        provider.requests.clear()
+        walk(file, provider, tmp_path / "new", "reps=1", f"reuse={old}")
+        assert len(provider.requests) == 2
+        assert "holds 2 replies" in capsys.readouterr().err

@@ -6,14 +6,16 @@ from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from pipeline.bridge.program.call_keys import CallKeys
+from pipeline.bridge.program.delivery import Delivery, Stuck
 from pipeline.bridge.program.switchboard import Refused, Switchboard
 from pipeline.bridge.program.transcript import ProgramTranscript
 from pipeline.core.encoding import to_json
 from pipeline.core.environment import S
 from pipeline.core.errors import RunFailed, ToolError
 from pipeline.core.external import Invocation, result_of
-from pipeline.core.host import Occurrences
-from pipeline.core.playable import RunChannel, SelfDriven, has_open_team, played, record_scores
+from pipeline.core.own_code import GRACE_S
+from pipeline.core.playable import RunChannel, SelfDriven, has_open_team, record_scores
 
 if TYPE_CHECKING:
     import openai
@@ -59,10 +61,10 @@ class Program(SelfDriven[S]):
 
         async def result() -> Any:
             call = Invocation(function, arguments, keywords)
-            key = self.__calls.key(call.hash)
+            key = self.__keys.key(call)
             if not call.terms.repeat and self.outside_work.is_new(key):
                 await self.__check_not_made(call)
-            return result_of(await asyncio.shield(self.outside_work.start(key, call)))
+            return result_of(await self.__delivery.result(key, self.outside_work.start(key, call)))
 
         return await self.__guarded(result())
 
@@ -78,39 +80,51 @@ class Program(SelfDriven[S]):
         )
 
     async def drive(self, channel: RunChannel) -> None:
-        self.__loop = asyncio.get_running_loop()
-        self.__switchboard = board = Switchboard(channel, self.world, self.settings)
-        self.__calls = Occurrences("call")
+        own_code, self.__loop = self.outside_work.own_code, asyncio.get_running_loop()
+        self.__delivery, self.__keys = Delivery(channel, own_code), CallKeys(channel.host.stored)
+        self.__switchboard = board = Switchboard(channel, self.world, self.settings, self.__delivery)
         self.__fate: asyncio.Future[Exception | None] = self.__loop.create_future()
-        playing = asyncio.create_task(played(self))
+        playing, delivering = own_code.start(play := self.play()), asyncio.create_task(self.__delivery.run())
         try:
-            either: list[asyncio.Future[Any]] = [playing, self.__fate]
+            either: list[asyncio.Future[Any]] = [playing, delivering, self.__fate]
             await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
             if self.__fate.done() and (fate := self.__fate.result()):
                 raise fate
+            if not playing.done():
+                delivering.result()
             if playing.cancelled():
                 raise RuntimeError("The program has cancelled its own task.")
             record_scores(self.world, playing.result())
             self.__fate.set_result(None)
+            delivering.cancel()
+            await self.__delivery.close()
             await asyncio.gather(*board.tasks)
+        except Stuck:
+            raise RunFailed(_stuck(play, channel.oversight.stall_s)) from None
         finally:
             with suppress(asyncio.InvalidStateError):
                 self.__fate.set_result(None)
+            delivering.cancel()
             playing.cancel()
-            await asyncio.wait([playing], timeout=PATIENCE_S)
-            await asyncio.gather(*board.tasks, return_exceptions=True)
+            await asyncio.wait([playing], timeout=GRACE_S)
+            await asyncio.gather(delivering, *board.tasks, return_exceptions=True)
             self.__write_up(channel)
 
     def __write_up(self, channel: RunChannel) -> None:
         board, stored = self.__switchboard, channel.host.stored
         if board.ignored:
             self.world.emit(None, "ignored_parameters", names=sorted(board.ignored))
-        transcript = ProgramTranscript(board.exchanges, self.world.events, board.endings)
+        places = self.__delivery.places
+        in_order = sorted(board.exchanges, key=lambda key: places.get(key, len(places)))
+        transcript = ProgramTranscript(
+            [board.exchanges[key] for key in in_order], self.world.events, board.endings
+        )
         self.world.events[:] = transcript.events
         channel.calls.extend(transcript.calls)
+        channel.effects.extend(self.__delivery.effects)
         # Replies that an earlier execution paid for, and this one did not ask for.
         channel.effects.extend(
-            stored[key] for key in stored if key.startswith("reply/") and key not in board.keys
+            stored[key] for key in stored if key.startswith("reply/") and key not in board.exchanges
         )
 
     async def __guarded(self, work: Coroutine[Any, Any, T]) -> T:
@@ -134,3 +148,12 @@ class Program(SelfDriven[S]):
         if asyncio.get_running_loop() is self.__loop:
             return await guarded()
         return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(guarded(), self.__loop))
+
+
+def _stuck(play: Coroutine[Any, Any, Any], stall_s: float) -> str:
+    frame = getattr(play, "cr_frame", None)
+    where = f" at {frame.f_code.co_filename}:{frame.f_lineno}" if frame else ""
+    return (
+        f"play has waited for {stall_s:g} s{where}, with no request or outside call under way. Pass slow work "
+        "through self.call, or raise cluster.stall_s."
+    )

@@ -6,16 +6,20 @@ from dataclasses import replace
 
 from pipeline.bridge.program import asking, chat_api, responses_api
 from pipeline.bridge.program.asking import Asked, Body
+from pipeline.bridge.program.delivery import Delivery
 from pipeline.bridge.program.transcript import ProgramExchange, previewed
 from pipeline.core.encoding import digest, to_json
 from pipeline.core.environment import Settings
 from pipeline.core.errors import RunFailed
 from pipeline.core.host import Occurrences
+from pipeline.core.own_code import our_task
 from pipeline.core.playable import RunChannel
 from pipeline.core.records import Event, Message, Reply, Request
 from pipeline.core.world import World
 from pipeline.models import wire
+from pipeline.models.history import EMPTY
 from pipeline.models.providers import dialect_behind
+from pipeline.models.thinking import signs_history
 
 _APIS = {"/v1/chat/completions": chat_api, "/v1/responses": responses_api}
 
@@ -25,13 +29,13 @@ class Refused(Exception):
 
 
 class Switchboard:
-    def __init__(self, channel: RunChannel, world: World, settings: Settings) -> None:
-        self.exchanges: list[ProgramExchange] = []
+    def __init__(self, channel: RunChannel, world: World, settings: Settings, delivery: Delivery) -> None:
+        self.exchanges: dict[str, ProgramExchange] = {}
         self.tasks: list[asyncio.Task[Reply]] = []
         self.endings: dict[str, str] = {}
-        self.keys: set[str] = set()
         self.ignored: set[str] = set()
         self._channel, self._world, self._settings = channel, world, settings
+        self._delivery = delivery
         self._occurrences = Occurrences("reply")
         self._turns, self._tokens = Counter[str](), Counter[str]()
         self._written = defaultdict[str, dict[tuple[str, str], ProgramExchange]](dict)
@@ -52,18 +56,18 @@ class Switchboard:
         self.ignored.update(asked.ignored)
         self._admit(agent)
         asked = self._injected(role, agent, asked)
-        messages, history = self._restored(agent, asked)
+        messages, history = self._restored(role, agent, asked)
         exchange = ProgramExchange(self._request(role, agent, asked, messages), len(self._world.events))
-        self.keys.add(key := self._occurrences.key(exchange.request.hash))
-        self.exchanges.append(exchange)
-        # A reply is paid for and stored even if the program stops waiting for it.
-        self.tasks.append(asyncio.create_task(self._reply(key, exchange)))
-        reply = await asyncio.shield(self.tasks[-1])
+        key = self._occurrences.key(exchange.request.hash)
+        self.exchanges[key] = exchange
+        self.tasks.append(our_task(self._reply(key, exchange)))
+        reply = await self._delivery.result(key, self.tasks[-1])
+        self._tokens[agent] += reply.usage.input_tokens + reply.usage.output_tokens
         if reply.stop == "context_overflow":
             raise Refused("context_length_exceeded", "The input exceeds the model's context window.")
         whole: Body = api.write(digest(key), asked.said(reply), reply)
         if asked.said(reply) == reply.text:
-            self._written[_identity(reply.message)][agent, history] = exchange
+            self._written[_identity(reply.message | {"content": reply.text})][agent, history] = exchange
         if api is responses_api:
             self._responses[whole["id"]] = [*responses_api.items_of(body), *whole["output"]]
         return list(api.stream(body, whole)) if body.get("stream") else whole
@@ -77,7 +81,6 @@ class Switchboard:
         except RunFailed:
             exchange.failed = True
             raise
-        self._tokens[request.agent] += reply.usage.input_tokens + reply.usage.output_tokens
         self._preview(request.agent, "reply", reply.as_event(request.turn))
         return reply
 
@@ -123,13 +126,14 @@ class Switchboard:
         request = Request(agent, role, agent, turn, messages, tools, bool(tools) and choice == "none")
         return replace(request, hash=asked.hash(role, agent), options=options)
 
-    def _restored(self, agent: str, asked: Asked) -> tuple[list[Message], str]:
+    def _restored(self, role: str, agent: str, asked: Asked) -> tuple[list[Message], str]:
         """The messages, and their digest.
 
         An agent's own reply goes back as its provider gave it, with the reasoning that OpenAI's format has no place for.
+        Where that is signed for all that came before it, it stays out after any change, as in a hand-off.
         """
         messages: list[Message] = []
-        source, history = None, ""
+        source, history, signed = None, "", signs_history(self._channel.spec.cell.model_of(role))
         for message in asked.messages:
             restored = message
             if message["role"] == "assistant":
@@ -140,7 +144,9 @@ class Switchboard:
                     and source.request.agent == agent
                     and _intact(message, source.reply)
                 ):
-                    restored = source.reply.message
+                    unchanged = (agent, history) in self._written[_identity(message)]
+                    if not signed or (unchanged and source.request.tools == asked.tools):
+                        restored = source.reply.message
             elif message["role"] == "tool" and source:
                 source.results.setdefault(message["tool_call_id"], message["content"])
             messages.append(restored)
@@ -158,7 +164,8 @@ class Switchboard:
 
 def _identity(message: Message) -> str:
     calls = [(call["id"], call["function"]["name"]) for call in message.get("tool_calls", ())]
-    return digest((message["content"] or "").strip(), calls)
+    text = (message["content"] or "").strip()
+    return digest("" if text == EMPTY else text, calls)
 
 
 def _intact(message: Message, reply: Reply) -> bool:

@@ -34,7 +34,7 @@ class ProgramTranscript:
         copied = 0
         for exchange in exchanges:
             self._copy(own[copied : exchange.place])
-            copied = exchange.place
+            copied = max(copied, exchange.place)
             if exchange.reply:
                 self._add(exchange.request, exchange.reply, exchange.results)
         self._copy(own[copied:])

@@ -14,6 +14,7 @@ import sys
 import tempfile
 import threading
 from contextlib import suppress
+from contextvars import Context
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
@@ -96,7 +97,9 @@ class AlgebraProcess:
         environment |= {"PYTHONPATH": os.pathsep.join(filter(None, sys.path)), "PYTHONHASHSEED": "0"}
         with tempfile.TemporaryFile() as errors:
             try:
-                self._process = subprocess.Popen(
+                # In an empty context, since it serves every run and must not end with the one that asks first.
+                self._process = Context().run(
+                    subprocess.Popen,
                     [sys.executable, "-P", str(PROGRAM)],
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,

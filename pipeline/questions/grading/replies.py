@@ -14,6 +14,8 @@ adds nothing or only agrees. The answer is then the first of these that exists:
 import re
 from dataclasses import dataclass
 
+from pipeline.core.speech import separate
+
 MAX_ANSWER = 2_000
 
 DOUBT = re.compile(
@@ -86,7 +88,7 @@ def plain(text: str) -> str:
 
 def spoken(reply: str) -> str:
     """The reply without its thinking, the replies that it quotes, and questions that it made up after answering."""
-    text = plain(re.split(r"<think(?:ing)?>", re.split(r"</think(?:ing)?>", reply)[-1])[0])
+    text = plain(separate(reply)[1])
     own = _ECHO.sub("", text).strip()
     # With nothing else, or with mere agreement, the quoted answer is the reply's own.
     if own and (_LABEL.search(own) or not re.search(r"\bI (?:also )?agree\b(?!.{0,200}\bbut\b)", own)):

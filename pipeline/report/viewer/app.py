@@ -10,11 +10,12 @@ from typing import Any
 from pipeline.core.clock import TURN_SECONDS
 from pipeline.core.errors import InputError, cause_in
 from pipeline.core.records import FAILURE
+from pipeline.models.thinking import reasoning, thinking_of
 from pipeline.report.links import REPORT, served_here, study_key
 from pipeline.report.pages import templates
 from pipeline.report.server import PageRequest, Response
 from pipeline.report.viewer.catalog import Catalog, FolderState, NotFound, Run
-from pipeline.report.viewer.exchange import exchange, load_calls, reasoning, repairs, thinking, verbatim
+from pipeline.report.viewer.exchange import exchange, load_calls, repairs, verbatim
 from pipeline.report.viewer.listing import Query, chosen_metric, filtered, ordered, page_of, whole
 from pipeline.report.viewer.marks import Highlighter, lines_in, mark_words
 from pipeline.report.viewer.matching import align, differing_calls
@@ -47,7 +48,7 @@ _HELPERS = (
     mark_words,
     reasoning,
     repairs,
-    thinking,
+    thinking_of,
     verbatim,
 )
 _PAGES.globals |= {helper.__name__: helper for helper in _HELPERS}

@@ -120,21 +120,3 @@ def repairs(reply: Reply) -> dict[int, str]:
 def verbatim(reply: Reply) -> str:
     """The reply's text as it came, before JSON mode read an action from it."""
     return wire.text_of(wire.message_of(reply.raw).get("content")) if reply.raw else ""
-
-
-def thinking(reply: Reply) -> str:
-    """The history drops reasoning that was cut off, so the provider's response may hold more."""
-    return reasoning(reply.message) or (reasoning(wire.message_of(reply.raw)) if reply.raw else "")
-
-
-def reasoning(message: Message) -> str:
-    """What a provider shows of a model's thinking."""
-    for name in ("reasoning_content", "reasoning", "thinking"):
-        if whole := wire.text_of(message.get(name)):
-            return whole
-    blocks = (
-        block.get("thinking") or block.get("text") or block.get("summary")
-        for name in ("thinking_blocks", "reasoning_details", "reasoning_items")
-        for block in wire.objects(message.get(name))
-    )
-    return "\n\n".join(filter(None, map(wire.text_of, blocks)))

@@ -10,8 +10,9 @@ import pyarrow.compute as pc
 
 from pipeline.core.errors import InputError
 from pipeline.core.records import FAILURE
+from pipeline.models.thinking import thinking_of
 from pipeline.report.viewer.catalog import Run
-from pipeline.report.viewer.exchange import reply_of, thinking
+from pipeline.report.viewer.exchange import reply_of
 from pipeline.report.viewer.marks import pattern_of
 from pipeline.report.viewer.transcript import arguments_of, event_rows, fields_of
 from pipeline.results.reader.folder_reader import Reader
@@ -129,7 +130,7 @@ class Search:
     def _texts(self, row: dict[str, Any]) -> list[str]:
         """Only texts that the row's page shows, so that every hit can be opened."""
         if self._scope == "reasoning":
-            return [thinking(reply_of(row))]
+            return [thinking_of(reply_of(row))]
         kind, payload = row["kind"], json.loads(row["payload"])
         seen = {"context": "system", "message": "text", "tool": "output"}
         if kind in seen:

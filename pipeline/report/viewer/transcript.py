@@ -12,8 +12,9 @@ import pyarrow.compute as pc
 from pipeline.core.encoding import to_json
 from pipeline.core.records import FAILURE, Cue
 from pipeline.models import json_mode
+from pipeline.models.thinking import thinking_of
 from pipeline.report.viewer.catalog import Run
-from pipeline.report.viewer.exchange import in_json_mode, load_calls, reply_of, thinking, verbatim
+from pipeline.report.viewer.exchange import in_json_mode, load_calls, reply_of, verbatim
 from pipeline.results.reader.folder_reader import Reader
 from pipeline.results.scores.stored_run import StoredEvent
 from pipeline.results.store.schemas import COLUMNS
@@ -102,7 +103,7 @@ def load_transcript(reader: Reader, run: Run) -> ShownTranscript:
         ):
             context.json_text = json_mode.instructions(tools)
         if entry := replies.get((call["agent"], call["turn"])):
-            entry.reasoning = thinking(reply)
+            entry.reasoning = thinking_of(reply)
             entry.json_text = verbatim(reply) if context and context.json_text else ""
     return transcript
 

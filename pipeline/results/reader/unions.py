@@ -19,10 +19,10 @@ def side_by_side(studies: Sequence[FolderContents], libraries: Sequence[SqlSchem
 
 
 def as_one(libraries: Sequence[SqlSchema]) -> list[Definition]:
-    """The folders' stored tables. Each of them holds all of the items."""
+    """The folders' stored tables. They share their items, of which an export holds only some."""
     parts = [("*", each) for each in libraries]
     names = _distinct(each.definitions for each in libraries)
-    return [_union(name, parts[:1] if name == ITEMS else parts) for name in names]
+    return [_union(name, parts, distinct=name == ITEMS) for name in names]
 
 
 def check_distinct(studies: Sequence[FolderContents]) -> None:
@@ -46,10 +46,11 @@ def _distinct(lists: Iterable[Iterable[str]]) -> list[str]:
     return list(dict.fromkeys(itertools.chain.from_iterable(lists)))
 
 
-def _union(name: str, parts: Sequence[tuple[str, SqlSchema]]) -> Definition:
+def _union(name: str, parts: Sequence[tuple[str, SqlSchema]], distinct: bool = False) -> Definition:
     having = [(columns, each) for columns, each in parts if name in each.definitions]
     selects = (f"SELECT {columns} FROM {each.schema}.{quoted(name)}" for columns, each in having)
-    sql = f"CREATE OR REPLACE VIEW {quoted(name)} AS " + " UNION ALL BY NAME ".join(selects)
+    union = " UNION BY NAME " if distinct else " UNION ALL BY NAME "
+    sql = f"CREATE OR REPLACE VIEW {quoted(name)} AS {union.join(selects)}"
 
     def update() -> None:
         for _, each in having:

@@ -68,9 +68,7 @@ class Inputs:
             spec = replace(spec, inherited={effect.key: effect for effect in history})
         if not lists:
             return spec
-        environment = load_environment(spec.cell.target)
-        places = environment.rows_drawn(environment.settings_type.model_validate(spec.settings), spec.draws)
-        drawn = {}
+        places, drawn = _rows_drawn(spec), {}
         for name, hashed in lists.items():
             rows = self._table(LISTS, hashed)["data"]
             drawn[name] = {int(place): json.loads(rows[int(place)].as_py()) for place in places[name]}
@@ -82,19 +80,47 @@ class Inputs:
         return replace(spec, item=self.item(spec.cell.items, spec.draws.seed))
 
     def item(self, hashed: str, seed: int) -> Item:
-        (row,) = self.items(hashed).slice(seed, 1).to_pylist()
-        return Item(row["item"], row["category"], json.loads(row["data"]))
+        """One that an export left out has no name and no fields."""
+        (row,) = self.items(hashed).slice(seed, 1).to_pylist() or [
+            dict.fromkeys(("item", "category", "data"))
+        ]
+        return Item(row["item"] or "", row["category"], json.loads(row["data"] or "{}"))
 
     def items(self, hashed: str) -> pa.Table:
+        """Each in the row that its seed names. Those that an export left out are null."""
         return self._table(ITEMS, hashed)
 
     def whole_list(self, cell: Cell, setting: str) -> list[Any]:
         if hashed := stored_lists(cell).get(setting):
-            return [json.loads(text) for text in self._table(LISTS, hashed)["data"].to_pylist()]
+            return [json.loads(text) for text in self._table(LISTS, hashed)["data"].drop_null().to_pylist()]
         return list(cell.settings[setting])
 
     def tables_of(self, cell: Cell) -> dict[str, pa.Table]:
         return {hashed: self._table(place, hashed) for place, hashed in _needed(cell)}
+
+    def used_by(self, specs: Sequence[RunSpec], with_lists: bool) -> dict[str, pa.Table]:
+        """By file name, with only the rows that these runs read. A list keeps its length, and has nulls for the rest.
+
+        `with_lists` needs the environment's code, which alone knows the rows that a run draws.
+        """
+        used: dict[tuple[str, str], set[int]] = {key: set() for spec in specs for key in _needed(spec.cell)}
+        for spec in specs:
+            if spec.cell.items:
+                used[ITEMS, spec.cell.items].add(spec.draws.seed)
+            if with_lists and (lists := stored_lists(spec.cell)):
+                for name, places in _rows_drawn(self.with_item(spec)).items():
+                    if name in lists:
+                        used[LISTS, lists[name]].update(map(int, places))
+        histories = {spec.cell.fork.history for spec in specs if spec.cell.fork}
+        tables = {}
+        for (place, hashed), rows in used.items():
+            table = self._table(place, hashed)
+            if place == ITEMS:
+                table = table.take(sorted(rows))
+            elif hashed not in histories:
+                table = _only(table, {row: row for row in rows}, len(table))
+            tables[_file(place, hashed)] = table
+        return tables
 
     def store(self, folder: Folder, manifest: Manifest) -> set[str]:
         """Writes what the manifest needs and the folder lacks. Returns the files that it does not need."""
@@ -103,7 +129,7 @@ class Inputs:
         for place, hashed in needed:
             # What has just been read is written anew, which also mends a damaged file.
             if hashed in self._fresh or _file(place, hashed) not in present:
-                write_table(folder, _file(place, hashed), self._table(place, hashed))
+                write_table(folder, _file(place, hashed), _present(place, self._table(place, hashed)))
         return present - {_file(*key) for key in needed}
 
     def _table(self, place: str, hashed: str) -> pa.Table:
@@ -114,13 +140,31 @@ class Inputs:
                     f"{self._folder}/{_file(place, hashed)} is missing. Restore it, or repeat the "
                     "`matchrep run` command that made the folder, which stores it again."
                 )
+            if place == ITEMS and (length := table["seed"][-1].as_py() + 1) > len(table):
+                table = _only(
+                    table, {seed: row for row, seed in enumerate(table["seed"].to_pylist())}, length
+                )
             self._tables[hashed] = table
         return self._tables[hashed]
+
+
+def _rows_drawn(spec: RunSpec) -> Mapping[str, Iterable[int]]:
+    environment = load_environment(spec.cell.target)
+    return environment.rows_drawn(environment.settings_type.model_validate(spec.settings), spec.draws)
+
+
+def _only(table: pa.Table, rows: Mapping[int, int], length: int) -> pa.Table:
+    """A table that has these rows, by their new places, and nulls between them."""
+    return table.take(pa.array(map(rows.get, range(length)), pa.int64()))
 
 
 def _needed(cell: Cell) -> list[tuple[str, str]]:
     lists = [*stored_lists(cell).values(), *([cell.fork.history] if cell.fork else [])]
     return [*((LISTS, hashed) for hashed in lists), *([(ITEMS, cell.items)] if cell.items else [])]
+
+
+def _present(place: str, table: pa.Table) -> pa.Table:
+    return table.filter(table["seed"].is_valid()) if place == ITEMS else table
 
 
 def _file(place: str, hashed: str) -> str:

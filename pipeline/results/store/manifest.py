@@ -1,12 +1,12 @@
 """OUT/manifest.json: what a results folder holds, and all that is needed to continue it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
 from pydantic import Field
 
 from pipeline.core.environment import Metric
-from pipeline.core.spec import Cell, Frozen, RunSpec, added
+from pipeline.core.spec import Cell, Frozen, ModelSpec, RunSpec, added
 
 FORMAT_VERSION = 3
 WITHHELD = ".withheld.invalid"
@@ -51,6 +51,12 @@ class PlannedCell(Frozen):
     )
 
 
+def models_of(cells: Iterable[PlannedCell]) -> list[ModelSpec]:
+    """The language models of these cells, once for each name and endpoint."""
+    models = (model for planned in cells for model in planned.cell.models.values() if model.is_llm)
+    return list({(model.name, model.id, model.api_base): model for model in models}.values())
+
+
 class HistoryEntry(Frozen):
     """One command that made or changed the folder."""
 
@@ -78,6 +84,9 @@ class Manifest(Frozen):
     config: dict[str, Any] = Field(description="budget, cluster and journal, as last resolved.")
     history: tuple[HistoryEntry, ...]
     items: StoredItems | None = added(None)
+    other_models: tuple[ModelSpec, ...] = added(
+        (), description="Judges, and models that no cell has any more. Their prices still hold."
+    )
     exported: bool = added(False, description="It was made to be published, and has no journal.")
 
     @property
@@ -110,6 +119,15 @@ class Manifest(Frozen):
     @property
     def code_dir(self) -> str | None:
         return next((command.code_dir for command in reversed(self.history) if command.code_dir), None)
+
+    @property
+    def priced_models(self) -> list[ModelSpec]:
+        return [*models_of(self.cells), *self.other_models]
+
+    def remembering(self, models: Iterable[ModelSpec]) -> "Manifest":
+        """With these among its other models."""
+        kept = {(model.name, model.id, model.api_base): model for model in (*self.other_models, *models)}
+        return self.model_copy(update={"other_models": tuple(kept.values())})
 
     @property
     def scripted(self) -> bool:

@@ -84,6 +84,7 @@ class Gate:
         self.batches_out = False
         """Whether a batch that this sweep follows will give money back."""
         self.closed: str | None = None
+        self.run_cap_reached = False
         self._unaffordable: float = math.inf  # The oldest repetition that the cap has stopped.
         self._journal, self._run_cap = journal, run_cap
         self._queues: defaultdict[Route, list[tuple[int, int, Ticket]]] = defaultdict(list)
@@ -187,6 +188,7 @@ class Gate:
         if self.closed:
             return Denial(self.closed)
         if self._over_run_cap(ticket) and not self._flying_for[ticket.run_id]:
+            self.run_cap_reached = True
             return Denial(
                 f"The next call reserves {dollars(ticket.amount)}, which would pass budget.run_usd."
             )

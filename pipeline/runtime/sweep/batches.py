@@ -12,6 +12,7 @@ from functools import partial
 
 from pipeline.core.encoding import to_json
 from pipeline.core.records import Effect
+from pipeline.core.redaction import redact
 from pipeline.models import wire
 from pipeline.models.batch_apis import BatchEnding, BatchRefused, BatchRoute, Packed, api_of
 from pipeline.models.failures import Failure
@@ -276,11 +277,13 @@ class Batches:
             slot, name = self._of_call[call], batch.name_of(call)
             self._stirred |= slot.waiters
             if result := ending.results.get(name):
-                self.book.answer(call, result)
+                self.book.answer(call, (result[0], redact(result[1], spare_words=True)))
             else:
                 unmentioned = (ending.whole or ending.short) and name not in ending.results
                 (self._journal.write_off if unmentioned else self._journal.release)(self._remove(slot))
         self.book.end(batch)
+        if ending.busy:
+            return
         if ending.too_large and batch.size > 1:
             self._most[batch.route] = batch.size // 2
         elif ending.error:

@@ -16,6 +16,9 @@ from pipeline.runtime.worker.real_time import RealTime
 
 FIRST_POLL_S, LAST_POLL_S = 0.25, 60.0
 UPLOADS = 8
+BYTES_PER_TOKEN = 2
+"""Fewer than in almost any text, so that a batch that is too large is not taken for one that has to wait."""
+
 LISTED_WITHIN_S, FILED_WITHIN_S = 120.0, 600.0
 """How long a batch may take to be listed, and its results to follow its end. Then what is missing is written off."""
 
@@ -36,7 +39,13 @@ class Courier:
                 too_large=isinstance(error, BatchRefused) and error.status == 413, error=str(error)
             )
         self.seen_running = True
-        return await self.follow()
+        ending = await self.follow()
+        # The queue is the whole organisation's. A batch that would fit an empty one waits for others to leave it.
+        if ending.queue_tokens and sum(map(len, bodies.values())) / BYTES_PER_TOKEN <= ending.queue_tokens:
+            self._say(f"The provider's queue of batches is full, so the sweep waits. {ending.error}")
+            await self._time.wait(asyncio.Event(), LAST_POLL_S)
+            return BatchEnding(busy=True)
+        return ending
 
     async def follow(self) -> BatchEnding:
         began, strangers = self._time.now(), set[str]()

@@ -68,7 +68,7 @@ def _way_without_sandbox(cell: Cell) -> str:
 def execute(
     work: Work, folder: Folder, journal: Journal, operations: Operations, launcher: Launcher
 ) -> Outcome:
-    setup = Setup.of(work.cells, operations.cluster.stall_s, watched=work.watch is not None)
+    setup = Setup.of(work.cells, operations, watched=work.watch is not None)
     if overbilled := journal.overbilled_calls():
         notice(
             f"Earlier, {overbilled} calls were billed above their worst case. The cap holds only at true prices."

@@ -76,7 +76,9 @@ def by_itself(
     if tally.statuses["complete"] + tally.statuses["failed"] >= work.total:
         return Stop(Exit.COMPLETE)
     if gate.cap is None or (not gate.out_of_money and schedule.upcoming is None):
-        return Stop(Exit.BUDGET, "Some runs reached their own limit.", "budget.run_usd=…")
+        if gate.run_cap_reached:
+            return Stop(Exit.BUDGET, "Some runs reached their own limit.", "budget.run_usd=…")
+        return Stop(Exit.FAILED, f"{tally.statuses['paused']:,} runs are paused. {tally.last_pause}")
     jobs = (job for repetition in work.repetitions() for job in repetition)
     needs = forecast.needs(
         [job.expense for job in jobs if job.expense and job.spec.run_id not in schedule.paid_and_complete]

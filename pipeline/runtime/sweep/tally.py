@@ -18,6 +18,7 @@ class Tally:
         self.total = total
         self.statuses: Counter[str] = Counter(complete=done)
         self.errors: Counter[str] = Counter()
+        self.last_pause: str | None = None
         self._done_before = done
         # A whole repetition has to fail, or a bug in one cell would stop the others.
         self._watched = 0 if done else max(FIRST_RUNS, cells)
@@ -35,6 +36,8 @@ class Tally:
     def ended(self, run_id: str, status: str, error: str | None) -> str | None:
         """Returns the cause of a failure that is among the sweep's first."""
         self.statuses[status] += 1
+        if status == "paused":
+            self.last_pause = error
         if status != "failed":
             return None
         cause = cause_in(error or "")

@@ -12,6 +12,7 @@ from typing import Any
 from pipeline.core.engine import Engine
 from pipeline.core.errors import RunFailed, RunPaused, Stalled
 from pipeline.core.host import LocalHost
+from pipeline.core.oversight import UNWATCHED, Oversight
 from pipeline.core.records import Effect, Reply, Request, RunRecord
 from pipeline.core.redaction import redact
 from pipeline.core.spec import ModelSpec, RunSpec
@@ -51,7 +52,7 @@ class Worker:
         self._runs: dict[int, asyncio.Task[None]] = {}
         self._seats: dict[int, LocalHost] = {}
         self._engines: dict[int, Engine] = {}
-        self._watched, self._reply_s = False, 0.0
+        self._watched, self._reply_s, self._oversight = False, 0.0, UNWATCHED
 
     async def prepare(self, setup: Setup, last_words: str | None = None) -> str | None:
         """Returns what keeps this actor from working, if anything does.
@@ -64,6 +65,7 @@ class Worker:
             faulthandler.enable(file)
         Watchdog(setup.stall_s, file).start()
         self._watched = setup.watched
+        self._oversight = Oversight(setup.stall_s, self._halted.is_set, setup.allow_repeats)
         self._tell_news_regularly()
         return problem
 
@@ -108,7 +110,7 @@ class Worker:
         outside = self._outside(start.lease)
         host = RemoteHost(start, outside) if start.seats else LocalHost(start.spec, start.stored, outside)
         try:
-            engine = self._engines[start.lease] = Engine(start.spec, host)
+            engine = self._engines[start.lease] = Engine(start.spec, host, oversight=self._oversight)
             tables = tables_of(start.spec, await engine.run())
         except (Exception, SystemExit, Stalled):
             tables = tables_of(start.spec, RunRecord("failed", redact(traceback.format_exc())))

@@ -5,6 +5,7 @@ from typing import Any
 
 from pipeline.core.encoding import to_json
 from pipeline.core.records import CodeRequest, EffectRequest
+from pipeline.core.redaction import redact
 
 
 async def _run_code(body: dict[str, Any]) -> object:
@@ -18,8 +19,9 @@ async def _keep(body: object) -> object:
     return body
 
 
-KINDS: dict[str, Callable[[Any], Awaitable[object]]] = {"code": _run_code, "clock": _keep}
+KINDS: dict[str, Callable[[Any], Awaitable[object]]] = {"code": _run_code, "clock": _keep, "order": _keep}
 
 
 async def perform(request: EffectRequest) -> str:
-    return to_json(await (request.work() if request.work else KINDS[request.kind](request.body)))
+    result = await (request.work() if request.work else KINDS[request.kind](request.body))
+    return redact(to_json(result), spare_words=True)

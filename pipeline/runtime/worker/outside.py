@@ -1,6 +1,7 @@
 """A run's effects on an actor: reserve, call, settle, and try again where that can help."""
 
 import asyncio
+import json
 import random
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
@@ -9,6 +10,7 @@ from typing import Any
 from pipeline.core.encoding import to_json
 from pipeline.core.errors import RunFailed, RunPaused
 from pipeline.core.records import Effect, EffectRequest, Reply, Request
+from pipeline.core.redaction import redact
 from pipeline.core.spec import HUMAN, ModelSpec
 from pipeline.models.batch_apis import Packed
 from pipeline.models.failures import Failure
@@ -78,9 +80,11 @@ class Journaled:
                 case _:
                     result = await self._transport(model, request)
             if isinstance(result, Reply):
-                effect = Effect(key, request.hash, to_json(result.to_dict()))
+                written = to_json(result.to_dict())
+                effect = Effect(key, request.hash, redact(written, spare_words=True))
                 await self._ask(Settle(effect, result.cost_usd, result.usage, result.limits))
-                return result
+                # The run sees what the journal holds, also if the model has repeated a key.
+                return result if effect.payload == written else Reply.from_dict(json.loads(effect.payload))
             # A rate limit costs nothing and passes, so it is given more chances than a fault.
             strikes += 1 if result.kind == "rate_limit" else RATE_LIMITS_PER_RETRY
             final = result.kind in ("fatal", "invalid") or strikes > model.retries * RATE_LIMITS_PER_RETRY

@@ -10,9 +10,10 @@ from pathlib import Path
 from pipeline.core.environment import EnvironmentType
 from pipeline.core.errors import InputError
 from pipeline.core.loading import given, load_environment
-from pipeline.core.redaction import named_secrets, redact
+from pipeline.core.redaction import name_keys_of, redact
 from pipeline.core.spec import STALL_S, Cell, ModelSpec
 from pipeline.models import credentials
+from pipeline.runtime.operations import Operations
 
 REAL_HOME = "MATCHREP_HOME"
 """Holds the user's home in Ray's processes, whose HOME is a private folder."""
@@ -35,10 +36,11 @@ class Setup:
     code: str | None = None
     stall_s: float = STALL_S
     watched: bool = False
+    allow_repeats: bool = False
     classes: dict[str, bytes] = field(default_factory=dict, repr=False)
 
     @classmethod
-    def of(cls, cells: Sequence[Cell], stall_s: float = STALL_S, watched: bool = False) -> "Setup":
+    def of(cls, cells: Sequence[Cell], operations: Operations, watched: bool) -> "Setup":
         models = tuple(model for model in distinct_models(cells) if model.is_llm)
         return cls(
             targets=tuple({cell.target for cell in cells}),
@@ -47,7 +49,8 @@ class Setup:
             variables=credentials.environment(models),
             paths=tuple(sys.path),
             folder=str(Path.cwd()),
-            stall_s=stall_s,
+            stall_s=operations.cluster.stall_s,
+            allow_repeats=operations.allow_repeats,
             watched=watched,
         )
 
@@ -64,7 +67,7 @@ class Setup:
         if home := os.environ.pop(REAL_HOME, None):
             os.environ["HOME"] = home
         os.environ.update(self.variables)
-        named_secrets.update(model.api_key_env for model in self.models if model.api_key_env)
+        name_keys_of(self.models)
         if self.folder:
             os.chdir(self.folder)
         if self.code:

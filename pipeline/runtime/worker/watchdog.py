@@ -13,13 +13,12 @@ from weakref import WeakSet
 
 from pipeline.core.engine import Engine
 from pipeline.core.errors import Stalled
-from pipeline.core.external import Invocation
-from pipeline.core.playable import played
+from pipeline.core.own_code import stepped
 from pipeline.core.scripted import scripted_reply
 
 LOOKS_PER_LIMIT = 120
 
-_ENTRIES = (Engine.run.__code__, Invocation.perform.__code__, scripted_reply.__code__, played.__code__)
+_ENTRIES = (Engine.run.__code__, stepped.__code__, scripted_reply.__code__)
 _DEBUGGERS = ("bdb", "pydevd", "_pydevd_bundle")
 _WATCHED = WeakSet[asyncio.AbstractEventLoop]()
 

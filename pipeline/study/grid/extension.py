@@ -10,27 +10,31 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from operator import attrgetter
 
+from pipeline.core.encoding import to_json
 from pipeline.core.errors import InputError, Undefined
+from pipeline.core.redaction import redact
 from pipeline.core.spec import Cell, ModelSpec
+from pipeline.models.catalog import OWN, priced
+from pipeline.models.efforts import check_efforts
 from pipeline.results.statistics import plan
 from pipeline.results.store.inputs import stored_lists
-from pipeline.results.store.manifest import Command, HistoryEntry, Manifest, PlannedCell
+from pipeline.results.store.manifest import Command, HistoryEntry, Manifest, PlannedCell, models_of
 from pipeline.runtime.operations import Operations
 from pipeline.study.grid.config import MAX_CELLS, MAX_RUNS
 from pipeline.study.grid.factors import describe, varied_keys
 from pipeline.study.grid.grid import Grid, Levels
 from pipeline.study.grid.known_runs import KnownRuns
-from pipeline.study.grid.presets import priced
 from pipeline.study.grid.tree import Compound, flatten, merge, nest
 
 PACKAGES = ("matchrep", "ray", "litellm", "duckdb", "pyarrow", "numpy", "pydantic", "hydra-core")
-LATER_KEYS = ("allow_warnings", "share", "reuse", "budget.errors")
+LATER_KEYS = ("allow_warnings", "allow_repeats", "share", "reuse", "budget.errors")
 ANALYSIS_KEYS = {"claims", "stopping", "ratios", "published"}
 REUSED = "Replies were reused from an earlier study, whose results had been seen."
 
 
 def manifest_for(grid: Grid, old: Manifest | None = None, held: KnownRuns = KnownRuns()) -> Manifest:
     """The manifest of a folder that holds the grid as well as all that it held before."""
+    priced_before, others = (old.priced_models, old.other_models) if old else ([], ())
     if old:
         used = held.used_cells(old)
         old = old.model_copy(update={"cells": used} if used else {"cells": (), "factors": (), "seeds": ()})
@@ -40,7 +44,7 @@ def manifest_for(grid: Grid, old: Manifest | None = None, held: KnownRuns = Know
     known = [factor.key for factor in old.factors] if old else []
     added = [key for key in varied_keys([levels for levels, _ in grid.cells]) if key not in known]
     keys = [*known, *added]
-    asked = [_planned(grid, levels, cell, keys, earlier) for levels, cell in grid.cells]
+    asked = [_planned(grid, levels, cell, keys, priced_before) for levels, cell in grid.cells]
     cells = (
         {planned.cell.id: planned for planned in _carried_over(grid, old.cells, added, asked)} if old else {}
     )
@@ -51,6 +55,8 @@ def manifest_for(grid: Grid, old: Manifest | None = None, held: KnownRuns = Know
                 update={"levels": before.levels, "seeds": union(before.seeds, grid.seeds)}
             )
         cells[planned.cell.id] = planned
+    _refuse_keys(to_json([planned.cell.identity() for planned in asked]), "A setting or a prompt")
+    check_efforts(model for planned in cells.values() for model in planned.cell.models.values())
     items = grid.resolver.items.stored if grid.resolver.items else None
     if items and old and old.items and old.cells:
         items = items.model_copy(update={"samples": max(items.samples, old.samples)})
@@ -86,7 +92,10 @@ def manifest_for(grid: Grid, old: Manifest | None = None, held: KnownRuns = Know
             invocation("run", grid.overrides, grid.config_dir, grid.code_dir),
         ),
         items=items,
+        other_models=others,
     )
+    staying = {model.id for model in models_of(cells.values())}
+    manifest = manifest.remembering(model for model in priced_before if model.id not in staying)
     if len(cells) > MAX_CELLS or manifest.planned_runs > MAX_RUNS:
         raise InputError(f"{grid.out} would pass {MAX_CELLS:,} cells or {MAX_RUNS:,} runs. Use another out=.")
     return with_caveats(manifest, old if has_results else None)
@@ -112,6 +121,7 @@ def with_caveats(new: Manifest, old: Manifest | None) -> Manifest:
 def invocation(
     command: Command, overrides: Sequence[str], config_dir: object, code_dir: object = None
 ) -> HistoryEntry:
+    _refuse_keys(" ".join(overrides), "The command")
     return HistoryEntry(
         time=datetime.now(UTC).isoformat(timespec="seconds"),
         command=command,
@@ -122,14 +132,16 @@ def invocation(
     )
 
 
+def _refuse_keys(text: str, what: str) -> None:
+    if redact(text, spare_words=True) != text:
+        raise InputError(
+            f"{what} holds the value of a secret variable, and would be stored with the results. Have the code that "
+            "needs it read the variable itself. For a model, name the variable with model.api_key_env."
+        )
+
+
 def union(first: Sequence[int], second: Sequence[int]) -> tuple[int, ...]:
     return tuple(dict.fromkeys((*first, *second)))
-
-
-def models_of(cells: Iterable[PlannedCell]) -> list[ModelSpec]:
-    """The language models of these cells, once for each name and endpoint."""
-    models = (model for planned in cells for model in planned.cell.models.values() if model.is_llm)
-    return list({(model.name, model.id, model.api_base): model for model in models}.values())
 
 
 def check_endpoints(earlier: Sequence[ModelSpec], asked: Sequence[ModelSpec], allowed: bool) -> None:
@@ -138,7 +150,7 @@ def check_endpoints(earlier: Sequence[ModelSpec], asked: Sequence[ModelSpec], al
             old.api_base for old in earlier
         ]
         if model.api_base not in before:
-            was, now = (base or "the provider's own" for base in (before[0], model.api_base))
+            was, now = (base or OWN for base in (before[0], model.api_base))
             raise InputError(
                 f"This folder's results came from another endpoint. model.api_base of {model.name}: {was} → {now}. "
                 "A rehearsal must not pass for the real study, so use another out=, or add "

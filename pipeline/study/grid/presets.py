@@ -38,19 +38,3 @@ def resolve_model(conf: Conf, name: str, baselines: Collection[str], *layers: Ma
             known = suggest(name, [*presets, *baselines, HUMAN])
             raise Undefined(f"Cannot use the model '{name}'. {known} Or give a LiteLLM id: {error}") from None
     return model if model.is_llm else ModelSpec(**model.model_dump(exclude=set(MODEL_LOGISTICS)))
-
-
-def priced(model: ModelSpec, earlier: Collection[ModelSpec] = ()) -> ModelSpec:
-    """The model with its endpoint and price.
-
-    A folder's earlier price holds unless a new one is given, but only at the same endpoint:
-    a rehearsal's price must not set the cap of the real thing.
-    """
-    if not model.is_llm:
-        return model
-    for old in earlier if model.price is None else ():
-        if (old.name, old.id) == (model.name, model.id):
-            frozen = catalog.prepare(model.model_copy(update={"price": old.price}))
-            if frozen.api_base == old.api_base:
-                return frozen
-    return catalog.prepare(model)

@@ -5,14 +5,14 @@ from typing import Any
 
 from pipeline.core.errors import InputError, suggest
 from pipeline.core.spec import ModelSpec
-from pipeline.results.store.manifest import FORMAT_VERSION, Manifest, PlannedCell
+from pipeline.models.catalog import priced
+from pipeline.results.store.manifest import FORMAT_VERSION, Manifest, PlannedCell, models_of
 from pipeline.runtime.operations import Operations
 from pipeline.study.grid.config import MAX_RUNS, StudyConfig, validate
-from pipeline.study.grid.extension import check_endpoints, invocation, models_of, union, with_caveats
+from pipeline.study.grid.extension import check_endpoints, invocation, union, with_caveats
 from pipeline.study.grid.items import seeds_of
 from pipeline.study.grid.known_runs import KnownRuns
 from pipeline.study.grid.overrides import is_logistic, parse
-from pipeline.study.grid.presets import priced
 from pipeline.study.grid.tree import Tree, merge, nest, path_of
 
 RESUMABLE = (*Operations.model_fields, "reps", "seed", "samples", "allow_new_endpoint")
@@ -30,7 +30,7 @@ def _settings(overrides: Sequence[str]) -> Tree:
         if not is_resumable(key):
             raise InputError(
                 f"resume cannot set '{key}'. It takes budget.*, cluster.*, journal.path, reps, seed, samples, share, "
-                "reuse, allow_warnings, and a model's endpoint, price, tier, rates and retries. "
+                "reuse, allow_warnings, allow_repeats, and a model's endpoint, price, tier, rates and retries. "
                 "To add levels, use `matchrep run … out=` on this folder."
             )
     return nest({key: values if key == "seed" else values[0] for key, values in given.items()})

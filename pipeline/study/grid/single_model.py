@@ -5,12 +5,14 @@ from pathlib import Path
 
 from pipeline.core.errors import InputError, suggest
 from pipeline.core.spec import ModelSpec
-from pipeline.results.store.manifest import Manifest
+from pipeline.models.catalog import priced
+from pipeline.models.efforts import check_efforts
+from pipeline.results.store.manifest import Manifest, models_of
 from pipeline.runtime.operations import Operations
 from pipeline.study.grid.conf import Conf
 from pipeline.study.grid.config import validate
 from pipeline.study.grid.overrides import parse
-from pipeline.study.grid.presets import priced, resolve_model
+from pipeline.study.grid.presets import resolve_model
 from pipeline.study.grid.tree import merge, nest
 
 
@@ -29,5 +31,9 @@ def side_model(
     settings = tree.pop("model", {})
     for key in tree.keys() - Operations.model_fields.keys():
         raise InputError(f"Unknown key '{key}'. {suggest(key, ['model', *Operations.model_fields])}")
-    model = priced(resolve_model(Conf(config_dir), name, (), settings))
+    model = priced(
+        resolve_model(Conf(config_dir), name, (), settings),
+        [*manifest.other_models, *models_of(manifest.cells)],
+    )
+    check_efforts([model])
     return model, validate(Operations, merge(manifest.config, tree))

@@ -21,7 +21,7 @@ def read(body: Body) -> Conversation:
             all(b["text"].strip() for b in blocks if b["type"] == "text"), "Text blocks must not be empty."
         )
         if given["role"] == "assistant":
-            messages.append(_assistant(blocks))
+            messages.append(_assistant(blocks, body))
             continue
         for block in blocks:
             if block["type"] == "tool_result":
@@ -51,17 +51,18 @@ def read(body: Body) -> Conversation:
     )
 
 
-def _assistant(blocks: list[Body]) -> Message:
+def _assistant(blocks: list[Body], body: Body) -> Message:
     uses: list[Body] = []
     for block in blocks:
         if block["type"] == "thinking":
-            sealed = _thinking(block["thinking"], len(uses))["signature"]
+            sealed = _thinking(block["thinking"], len(uses), body)["signature"]
             c.require(block.get("signature") == sealed, "A thinking block was changed or moved.")
         elif block["type"] == "tool_use":
             uses.append(block)
     c.require(all(re.fullmatch(r"[\w-]+", use["id"], re.ASCII) for use in uses), "Invalid tool_use id.")
     calls = [c.tool_call(use["id"], use["name"], to_json(use["input"])) for use in uses]
-    c.require_reasoning(calls, blocks and blocks[0]["type"] == "thinking")
+    if not _is_adaptive(body):
+        c.require_reasoning(calls, blocks and blocks[0]["type"] == "thinking")
     return c.assistant(c.text_of(blocks), calls)
 
 
@@ -69,12 +70,12 @@ def write(body: Body, answer: Completion) -> Body:
     usage = answer.usage
     content: list[Body] = []
     if answer.thought:
-        content.append(_thinking(answer.thought, 0))
+        content.append(_thinking(answer.thought, 0, body))
     if answer.text:
         content.append({"type": "text", "text": answer.text})
     for index, call in enumerate(answer.calls):
         if answer.thought and index:
-            content.append(_thinking(answer.thought, index))
+            content.append(_thinking(answer.thought, index, body))
         content.append(
             {"type": "tool_use", "id": call.id, "name": call.name, "input": c.as_object(call.arguments)}
         )
@@ -96,6 +97,12 @@ def write(body: Body, answer: Completion) -> Body:
     }
 
 
-def _thinking(thought: str, calls_before: int) -> Body:
-    """The signature holds only where the block stood."""
-    return {"type": "thinking", "thinking": thought, "signature": c.seal(f"{calls_before} {thought}")}
+def _is_adaptive(body: Body) -> bool:
+    return bool(body.get("thinking", {}).get("type") == "adaptive")
+
+
+def _thinking(thought: str, calls_before: int, body: Body) -> Body:
+    """The signature holds only where the block stood, and if adaptive, only under the same system prompt and tools."""
+    setting = [c.text_of(body.get("system")), [tool["name"] for tool in body.get("tools", ())]]
+    signed = f"{calls_before} {thought}" + (to_json(setting) if _is_adaptive(body) else "")
+    return {"type": "thinking", "thinking": thought, "signature": c.seal(signed)}

@@ -5,6 +5,7 @@ import json
 import random
 import re
 import time
+import uuid
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -18,6 +19,7 @@ Serve = Callable[[str, Body], tuple[int, Body]]
 """Answers and bills one request of a batch, given its path."""
 
 _ROUTE = re.compile(r"/v1/(files|batches|messages/batches)(?:/([\w-]+)(?:/(content|cancel|results))?)?")
+_QUEUE_FULL = "Enqueued token limit reached."
 
 
 @dataclass
@@ -31,6 +33,7 @@ class FakeBatch:
     input_file: str = ""
     created: float = field(default_factory=time.time)
     status: str = "in_progress"
+    complaint: str = ""
     results: dict[str, tuple[int, Body] | None] = field(default_factory=dict)
 
 
@@ -40,17 +43,24 @@ class BatchService:
 
     The next ones each run only the share of their requests in `expiring`. One of more than `most` requests fails.
     `answer_s` is the time between creating a batch and saying so, and the next `unanswered` creations never do.
-    The next `filed_after` descriptions of an ended batch lack its output file.
+    The next `filed_after` descriptions of an ended batch lack its output file. OpenAI's next `crowded` batches fail
+    because others have filled the organisation's queue.
     """
 
     delay: float = 0.0
     answer_s: float = 0.0
     unanswered: int = 0
     filed_after: int = 0
+    crowded: int = 0
     expiring: list[float] = field(default_factory=list)
     most: int = 50_000
     created: list[FakeBatch] = field(default_factory=list)
     _files: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def uploads(self) -> list[str]:
+        """The files of requests that it still holds."""
+        return [name for name in self._files if name.startswith("file-")]
 
     def serves(self, path: str) -> bool:
         return bool(_ROUTE.fullmatch(path))
@@ -79,11 +89,14 @@ class BatchService:
         return web.json_response(_described(batch))
 
     async def _file(self, request: web.Request, name: str | None) -> web.Response:
+        if name and name not in self._files:
+            return _error(404, "No such file.")
+        if name and request.method == "DELETE":
+            del self._files[name]
+            return web.json_response({"id": name, "object": "file", "deleted": True})
         if name:
-            return (
-                web.Response(text=self._files[name]) if name in self._files else _error(404, "No such file.")
-            )
-        form, name = await request.post(), f"file-{len(self._files)}"
+            return web.Response(text=self._files[name])
+        form, name = await request.post(), f"file-{uuid.uuid4().hex}"
         if form.get("purpose") != "batch" or not isinstance(file := form.get("file"), web.FileField):
             return _error(400, "Give a file, with the purpose batch.")
         with file.file:
@@ -104,7 +117,11 @@ class BatchService:
             batch = FakeBatch(name, body["endpoint"], requests, body.get("metadata"), body["input_file_id"])
             if len({each["model"] for each in requests.values()}) > 1 or body["completion_window"] != "24h":
                 return _error(400, "A batch has one model, and a window of 24h.")
-            batch.status = "failed" if len(lines) > self.most else batch.status
+            if self.crowded:
+                self.crowded -= 1
+                batch.status, batch.complaint = "failed", f"{_QUEUE_FULL} Limit: 90,000 enqueued tokens."
+            elif len(lines) > self.most:
+                batch.status, batch.complaint = "failed", _QUEUE_FULL
         else:
             lines = body["requests"]
             batch = FakeBatch(name, "/v1/messages", {line["custom_id"]: line["params"] for line in lines})
@@ -139,7 +156,7 @@ def _described(batch: FakeBatch) -> Body:
     ended, results = batch.status != "in_progress", list(batch.results.values())
     good, unrun = sum(bool(result and result[0] == 200) for result in results), results.count(None)
     if batch.path != "/v1/messages":
-        too_large = {"data": [{"code": "token_limit_exceeded", "message": "Enqueued token limit reached."}]}
+        too_large = {"data": [{"code": "token_limit_exceeded", "message": batch.complaint}]}
         return {
             "id": batch.id,
             "object": "batch",

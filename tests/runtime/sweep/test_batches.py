@@ -2,7 +2,6 @@
 
 import threading
 from collections import Counter
-from contextlib import contextmanager
 
 import pytest
 
@@ -12,14 +11,12 @@ from pipeline.core.spec import ModelSpec, Price
 from pipeline.models.surcharges import base_price
 from pipeline.results.store.folder import Folder
 from pipeline.results.store.progress import read_progress
-from pipeline.runtime.cluster.backend import InProcess
-from pipeline.runtime.sweep.loop import Sweep
 from pipeline.study.accounting import cancel
 from pipeline.study.status import describe_folder
 from pipeline.testing.provider import FakeProvider, Raw
 from pipeline.testing.provider.batches import BatchService, FakeBatch
 from tests.projects import edit, project
-from tests.sweeps import TOY, Hurried, one, rows
+from tests.sweeps import TOY, aborted_when, hurried, one, rows
 
 MODELS = {
     "chat": ["model=openai/fake"],
@@ -28,13 +25,6 @@ MODELS = {
 }
 both = pytest.mark.parametrize("api", ["chat", "anthropic"])
 NO_CACHE = {"input": 1.0, "output": 5.0, "cached_input": 1.0, "cache_write": 1.0}
-
-
-@contextmanager
-def hurried(cluster, setup, actors_per_run):
-    backend = InProcess(setup, 2 * actors_per_run)
-    backend.time = Hurried(50)
-    yield backend
 
 
 def sweep(out, provider, api="chat", *overrides, code=TOY):
@@ -55,15 +45,6 @@ def billed_once(provider, results):
     assert set(Counter(r.fingerprint for r in provider.requests if r.cost).values()) == {1}
     assert one(results, "SELECT sum(cost_usd) FROM calls") == pytest.approx(provider.bill)
     assert "unconfirmed" not in "".join(describe_folder(results.folder.out))
-
-
-@contextmanager
-def aborted_when(monkeypatch, condition):
-    """Ends the driver at once, as a kill does, with no step after the moment."""
-    step = Sweep._step
-    with monkeypatch.context() as patch:
-        patch.setattr(Sweep, "_step", lambda self: None if condition() else min(step(self) or 0, 1))
-        yield
 
 
 def asked_after(service):
@@ -240,3 +221,11 @@ def test_a_request_that_changed_while_its_batch_was_out_stops_the_sweep_and_says
         assert sweep(out, provider, code=code).exit_status == 1
     assert "Restore the code" in capsys.readouterr().err
     assert len(provider.batches.created) == 1
+
+
+def test_a_batch_waits_whole_for_a_queue_that_others_fill_and_leaves_no_file_behind(tmp_path):
+    with FakeProvider(batches=BatchService(crowded=1)) as provider:
+        results = sweep(tmp_path, provider, "chat", "env.turn_limit=1")
+    billed_once(provider, results)
+    assert [len(batch.requests) for batch in provider.batches.created] == [12, 12]
+    assert provider.batches.uploads == []
