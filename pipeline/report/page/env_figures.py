@@ -75,7 +75,7 @@ def _query(source: ExhibitSource, figure: FigureSpec) -> str:
     usable = "f.x IS NOT NULL" if figure.kind == "bars" else f"isfinite({x})"
     keys = f"{factors}, series{'' if scatter else ', x'}"
     interval = _interval("", figure.binary) + (f",\n{_interval('x_', False)}" if scatter else "")
-    of_x = ", avg(x ORDER BY x) AS x_mean, stddev_samp(x ORDER BY x) AS x_sd" if scatter else ""
+    moments = _moments("", "y") + (f",\n        {_moments('x_', 'x')}" if scatter else "")
     points = f" JOIN per_run USING ({keys})" if scatter else ""
     run = "_unit AS run_id" if unit else "run_id"
     return f"""{start}, per_run AS (
@@ -84,7 +84,7 @@ def _query(source: ExhibitSource, figure: FigureSpec) -> str:
     WHERE isfinite(f.y::DOUBLE) AND {usable} GROUP BY ALL
 ), per_cell AS (
     SELECT {keys}, count(*) AS n,
-        avg(y ORDER BY y) AS mean, stddev_samp(y ORDER BY y) AS sd{of_x}
+        {moments}
     FROM per_run GROUP BY ALL
 ), quantiles AS (
     SELECT n, t_critical(0.05, n - 1) AS t FROM (SELECT DISTINCT n FROM per_cell)
@@ -95,13 +95,18 @@ FROM per_cell JOIN quantiles USING (n){points}
 ORDER BY {keys}{", run_id" if scatter else ""}"""
 
 
-def _interval(prefix: str, binary: bool) -> str:
-    if binary:
-        return ",\n".join(f"(wilson(mean * n, n)).{end} AS ci_{end}" for end in ("low", "high"))
-    ends = (("-", "low"), ("+", "high"))
-    return ",\n".join(
-        f"{prefix}mean {sign} t * {prefix}sd / sqrt(n) AS {prefix}ci_{end}" for sign, end in ends
+def _moments(prefix: str, column: str) -> str:
+    ordered = f"{column} ORDER BY {column}"
+    return (
+        f"avg({ordered}) AS {prefix}mean, stddev_samp({ordered}) AS {prefix}sd, "
+        f"sample_skew(list({ordered})) AS {prefix}skew"
     )
+
+
+def _interval(prefix: str, binary: bool) -> str:
+    lengthened = f"t_interval({prefix}mean, {prefix}sd / sqrt(n), {prefix}skew, n, t)"
+    limits = "wilson(mean * n, n)" if binary else lengthened
+    return ",\n".join(f"({limits}).{end} AS {prefix}ci_{end}" for end in ("low", "high"))
 
 
 def _drawn(source: ExhibitSource, figure: FigureSpec, exhibit: Exhibit) -> Exhibit:

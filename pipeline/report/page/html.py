@@ -49,9 +49,7 @@ def write_pages(source: ExhibitSource, abstract: Abstract, patience: float = PAT
     figures, late = env_figures(source, time.monotonic() + patience) if complete else ([], [])
     per_metric = [exhibit for s in sections for exhibit in (s.estimates, s.contrasts) if exhibit]
     methods = {method for exhibit in per_metric for method in exhibit.data["method"].unique()}
-    methods |= {row["_bootstrap"]["method"] for row in compared if row["_bootstrap"]} | {
-        "trend" for _ in trends(source)
-    }
+    methods |= {"trend" for _ in trends(source)}
     by_item = item_tables(source, sections[0].info["metric"]) if sections and source.manifest.items else {}
     out = "OUT" if source.manifest.exported else str(folder)
     values: dict[str, Any] = {

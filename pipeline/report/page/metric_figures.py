@@ -114,8 +114,6 @@ def _forest(source: ExhibitSource, info: Row, comparisons: Sequence[Row]) -> Exh
         f"SELECT * FROM contrasts WHERE metric = {literal(info['metric'])}",
         data,
         f"Mean differences with 95% {_methods(data)} intervals. Grey: the same runs taken as unmatched."
-        + " Orange: the bootstrap interval, where differences are skewed."
-        * any(None not in row.bootstrap for row in rows)
         + f" {MetricWords(source, info).selection(source.pair_unit)}" * any(row["_lost"] for row in first),
         interval_plot(rows, f"Difference in {_axis(info)}", differences=True),
         f"Drawn: the first {MAX_ROWS} of {len(data):,} contrasts." if len(data) > MAX_ROWS else "",
@@ -126,10 +124,9 @@ def _difference(source: ExhibitSource, row: Row, alone: bool) -> Interval:
     versus, fixed = source.versus(row), source.fixed(row)
     heading, label = (versus, fixed) if alone and fixed else (fixed, versus)
     bounds, unpaired = (row["ci_low"], row["ci_high"]), (row["unpaired_low"], row["unpaired_high"])
-    other = (row["_bootstrap"]["ci_low"], row["_bootstrap"]["ci_high"]) if row["_bootstrap"] else (None, None)
     label = f"{label} ({pairs_counted(row, source.pair_unit)})"
     return Interval(
-        heading, label, row["diff"], bounds, url=source.pairs_link(row), unpaired=unpaired, bootstrap=other
+        heading, label, row["diff"], bounds, url=source.pairs_link(row), unpaired=unpaired
     )
 
 

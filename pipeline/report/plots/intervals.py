@@ -27,7 +27,6 @@ class Interval:
     url: str | None = None
     points: Sequence[tuple[float, str]] = ()
     unpaired: Bounds = (None, None)
-    bootstrap: Bounds = (None, None)
 
 
 def _limits(low: float | None, high: float | None) -> str:
@@ -80,8 +79,6 @@ def interval_plot(rows: Sequence[Interval], title: str, differences: bool = Fals
         axes.axvline(0, color=SOFT, linewidth=0.8)
         low, high = ([finite(row.unpaired[side]) for row in rows] for side in (0, 1))
         axes.hlines(ys + 5, low, high, colors=GREY, linewidth=1)
-        low, high = ([finite(row.bootstrap[side]) for row in rows] for side in (0, 1))
-        axes.hlines(ys - 5, low, high, colors=colour(1), linewidth=1.2)
     low, high = ([finite(row.bounds[side]) for row in rows] for side in (0, 1))
     axes.hlines(ys, low, high, colors=inks, linewidth=2 if differences else 1.5)
     values = [finite(row.value) for row in rows]

@@ -4,10 +4,8 @@ from typing import Any
 
 from pipeline.report.exhibit import ExhibitSource, Row
 from pipeline.report.pages import counted
-from pipeline.results.statistics.definitions import literal
 from pipeline.results.statistics.ordering import number
 
-MAX_RESAMPLED_PAIRS, MAX_RESAMPLED_MAIN_PAIRS = 3000, 30_000
 _NOISY = ("diff", "ci_low", "ci_high", "unpaired_low", "unpaired_high")
 
 # `dropped` also counts the pairs that only wait for a run.
@@ -25,38 +23,19 @@ WHERE s.started AND (a.waits OR b.waits) AND NOT (a.failed OR b.failed) GROUP BY
 
 
 def comparisons(source: ExhibitSource) -> dict[str, list[Row]]:
-    """By metric. Each row gains `_unfinished` and `_lost`, which sum to `dropped`, and `_bootstrap`.
+    """By metric. Each row gains `_unfinished` and `_lost`, which sum to `dropped`.
 
     The underscore keeps them apart from the factors' columns.
     """
     contrasts, ids = source.frame("FROM contrasts"), [planned.cell.id for planned in source.manifest.cells]
     waiting = source.frame(_UNFINISHED).rows() if contrasts["dropped"].sum() else []
     unfinished = {(ids[baseline], ids[level]): count for baseline, level, count in waiting}
-    bootstraps = _bootstraps(source)
     by_metric: dict[str, list[Row]] = {}
     for row in contrasts.to_dicts():
-        sides = source.sides(row)
-        waits = unfinished.get(sides, 0)
+        waits = unfinished.get(source.sides(row), 0)
         more = {"_unfinished": waits, "_lost": row["dropped"] - waits}
-        more["_bootstrap"] = bootstraps.get((row["metric"], sides)) if row["skewed"] else None
         by_metric.setdefault(row["metric"], []).append({**row, **_without_noise(row), **more})
     return by_metric
-
-
-def _bootstraps(source: ExhibitSource) -> dict[tuple[str, tuple[str, str]], Row]:
-    """Of the skewed contrasts, the main metrics first, as far as that is quick."""
-    main = source.frame("FROM metric_info").filter("main")["metric"].to_list()
-    skewed = source.frame("FROM contrasts").filter("skewed").partition_by("metric")
-    chosen, used = [], 0
-    for rows in sorted(skewed, key=lambda rows: rows["metric"][0] not in main):
-        metric, pairs = rows["metric"][0], int(rows["n"].sum())
-        if used + pairs <= (MAX_RESAMPLED_MAIN_PAIRS if metric in main or not main else MAX_RESAMPLED_PAIRS):
-            chosen.append(literal(metric))
-            used += pairs
-    query = f"FROM bootstrap_of([{', '.join(chosen)}], only_skewed := true)"
-    return (
-        {(row["metric"], source.sides(row)): row for row in source.frame(query).to_dicts()} if chosen else {}
-    )
 
 
 def trends(source: ExhibitSource) -> list[Row]:

@@ -14,9 +14,12 @@ METHODS = {
     "Wilson": "Rates have Wilson intervals.",
     "paired t": "Differences in continuous metrics and counts have t intervals on the per-seed differences.",
     "Tango": "Differences in rates have Tango intervals and mid-p McNemar tests.",
-    "bootstrap-t": "Skewed differences also have bootstrap-t intervals, from 1,999 resamples of whole pairs.",
     "trend": "A trend is the mean of the per-seed least-squares slopes, with a t interval that is adjusted for rates.",
 }
+LENGTHENED = (
+    "Each t interval is lengthened on the side of its sample's skew by the first Edgeworth term, and its p-value "
+    "is that of the lengthened interval."
+)
 LENT = {
     "shared": "Runs of one repetition that sent an identical request shared one reply: {:,} of {:,} replies were shared.",
     "reused": "{:,} of {:,} replies were reused from an earlier study with the same model, settings and endpoint.",
@@ -71,6 +74,7 @@ def methods_of(results: Results, methods: Collection[str] | None = None) -> str:
             for method, sentence in METHODS.items()
             if method in methods
         ),
+        *([LENGTHENED] if {"t", "paired t", "trend"}.intersection(methods) else []),
         "Intervals are two-sided 95% ones, not adjusted for multiple comparisons;",
         "Holm-adjusted p-values treat the contrasts of one metric as a family.",
         "Runs in which an agent refused or reached a limit are kept and scored.",

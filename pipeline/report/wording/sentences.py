@@ -39,21 +39,7 @@ def evidence(row: Row) -> Strength:
         return Strength.TOO_FEW
     if not excludes_zero(row):
         return Strength.OPEN
-    return Strength.FRAGILE if row["p_holm"] >= ALPHA or _bootstrap_doubts(row) else Strength.DIFFERS
-
-
-def _bounded(row: Row) -> bool:
-    """Whether its bootstrap interval has the limit that faces zero.
-
-    That limit is lost only where nearly all pairs differ by one amount, so that resamples do not vary.
-    """
-    return (
-        bool(row["_bootstrap"]) and row["_bootstrap"]["ci_low" if row["diff"] > 0 else "ci_high"] is not None
-    )
-
-
-def _bootstrap_doubts(row: Row) -> bool:
-    return _bounded(row) and not excludes_zero(row["_bootstrap"])
+    return Strength.FRAGILE if row["p_holm"] >= ALPHA else Strength.DIFFERS
 
 
 def as_contrast(trend: Row, step: float = 1) -> Row:
@@ -61,7 +47,7 @@ def as_contrast(trend: Row, step: float = 1) -> Row:
     ends = {end: trend[end] and trend[end] * step for end in ("ci_low", "ci_high")}
     constant = trend["p"] is None and trend["ci_low"] is not None
     derived = {"diff": trend["slope"] and trend["slope"] * step, "sd": 0 if constant else None}
-    return {**trend, **ends, **derived, "_lost": trend["dropped"], "_bootstrap": None}
+    return {**trend, **ends, **derived, "_lost": trend["dropped"]}
 
 
 class MetricWords:
@@ -171,13 +157,7 @@ class MetricWords:
     def _intervals(self, row: Row, rate: bool) -> list[str]:
         if row["ci_low"] is None or row["ci_low"] == row["ci_high"]:
             return []
-        intervals = [f"95% CI {_span(row, rate, signed=True)}"]
-        if row["skewed"]:
-            other = (
-                f", bootstrap 95% CI {_span(row['_bootstrap'], rate, signed=True)}" if _bounded(row) else ""
-            )
-            intervals.append(f"skewed differences{other or ', so this may be too narrow'}")
-        return intervals
+        return [f"95% CI {_span(row, rate, signed=True)}"]
 
     def _reservation(self, row: Row, found: Strength, several: bool, unit: str) -> str:
         if found == Strength.OPEN:
@@ -188,8 +168,6 @@ class MetricWords:
             return ", with too little data for an interval"
         if found != Strength.FRAGILE:
             return ""
-        if _bootstrap_doubts(row):
-            return ", which is inconclusive as the two intervals disagree"
         if several:
             return ", which is inconclusive after that adjustment"
         return ", which is inconclusive as the interval and the test disagree"

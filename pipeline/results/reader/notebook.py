@@ -10,7 +10,8 @@ from pipeline.terminal import cell_text
 MOST_ROWS = 20
 _MAIN = "metric IN (SELECT metric FROM metric_info WHERE main) OR NOT EXISTS (FROM metric_info WHERE main)"
 _DETAILS = (
-    "pending, sd, level_mean, baseline_mean, unpaired_low, unpaired_high, reps_saved, skew, p_holm, method"
+    "pending, sd, level_mean, baseline_mean, unpaired_low, unpaired_high, reps_saved, skew, p_holm, method, "
+    "t_low, t_high"
 )
 
 

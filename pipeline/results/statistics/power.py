@@ -1,16 +1,22 @@
-"""The power of one paired t test, from the noncentral t distribution, and of several at once, by simulation."""
+"""The power of one paired t test, from the noncentral t distribution, and of several at once, by simulation.
+
+Both allow for the lengthening of the interval, which a normal sample gets from the skew that it has by chance.
+"""
 
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import optimize, special
 
 from pipeline.core.errors import InputError
+from pipeline.results.statistics.definitions import SqlSchema, connect, shipped
 
 SIMULATED_STUDIES = 10_000
+_NORMAL_QUANTILES = special.ndtri((np.arange(100) + 0.5) / 100)
 
 
 @dataclass(frozen=True)
@@ -66,18 +72,37 @@ def of_targets(targets: Sequence[Target], n: int, alpha: float) -> float:
     rng = np.random.default_rng(0)
     noise = rng.multivariate_normal(0 * mean, correlation, SIMULATED_STUDIES, method="eigh")
     spread = np.sqrt(rng.chisquare(counts - 1, noise.shape) / (counts - 1))
-    half = special.stdtrit(counts - 1, 1 - alpha / 2) * spread
+    bound, lengthening = np.array([_bound_and_lengthening(float(count), alpha) for count in counts]).T
+    skew = rng.standard_normal(noise.shape)
+    below, above = ((bound + lengthening * np.maximum(side, 0)) * spread for side in (-skew, skew))
     low, high = np.array([(target.low, target.high) for target in targets]).T
-    met = (mean + (noise - half) * error > low) & (mean + (noise + half) * error < high)
+    met = (mean + (noise - below) * error > low) & (mean + (noise + above) * error < high)
     return float(met.all(axis=1).mean())
 
 
 def _power(effect: float, n: int, alpha: float) -> float:
-    bound, shift = special.stdtrit(n - 1, 1 - alpha / 2), effect * math.sqrt(n)
+    bound, lengthening = _bound_and_lengthening(n, alpha)
+    bounds, shift = bound + lengthening * np.maximum(_NORMAL_QUANTILES, 0), effect * math.sqrt(n)
     # SciPy gives NaN for a tail that is too small to compute.
-    below = [float(special.nctdtr(n - 1, shift, t)) for t in (bound, -bound)]
-    upper, lower = (0.0 if math.isnan(tail) else tail for tail in below)
-    return 1 - upper + lower
+    upper, lower = np.nan_to_num(special.nctdtr(n - 1, shift, [bounds, -bounds])).mean(axis=1)
+    return float(1 - upper + lower)
+
+
+@cache
+def _bound_and_lengthening(n: float, alpha: float) -> tuple[float, float]:
+    """The critical value, and what one standard deviation of a normal sample's skewness adds to it."""
+    bound = float(special.stdtrit(n - 1, 1 - alpha / 2))
+    skew = math.sqrt(6 * n * (n - 1) / ((n - 2) * (n + 1) * (n + 3))) if n >= 3 else 0.0
+    with _macros().connection.cursor() as cursor:
+        ((lengthening,),) = cursor.execute("SELECT _lengthening(?, ?, ?)", [bound, skew, n]).fetchall()
+    return bound, lengthening
+
+
+@cache
+def _macros() -> SqlSchema:
+    macros = SqlSchema(connect(), shipped("distributions"))
+    macros.provide(["_lengthening"])
+    return macros
 
 
 def _check(sd: float, power: float, alpha: float) -> None:

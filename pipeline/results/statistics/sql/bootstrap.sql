@@ -53,7 +53,7 @@ WITH samples AS (
     SELECT *, 'paired t' AS method FROM _paired
     WHERE (NOT is_rate OR _has_fractions(sample)) AND (chosen IS NULL OR list_contains(chosen::VARCHAR[], metric))
 ), described AS (
-    FROM _means('samples') WHERE NOT only_skewed OR _is_skewed(CASE WHEN varies THEN _skew(sample, mean, sd) END)
+    FROM _means('samples') WHERE NOT only_skewed OR _is_skewed(skew)
 ), small AS (
     FROM described WHERE varies AND n BETWEEN 5 AND 1000
 ), large AS (
@@ -88,5 +88,5 @@ SELECT b.metric, b.factor, b.level, b.baseline, f.* EXCLUDE (_cell, _axis, _acro
 FROM tested b JOIN _others f ON f._cell = b.level_cell AND f._axis = b.axis AND f._across = b.axis
 ORDER BY b.metric_position, b.metric, b.pair;
 
--- The contrasts of metrics that are not binary, by a method that allows for skew.
+-- The contrasts of metrics that are not binary, by the bootstrap-t, as a second opinion on skewed differences.
 CREATE VIEW bootstrap_contrasts AS FROM bootstrap_of(NULL);

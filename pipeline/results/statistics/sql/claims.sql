@@ -58,15 +58,16 @@ WITH terms AS (
     FROM samples WHERE method = 'Fieller'
 )
 SELECT test, n, dropped, if(is_ratio, exp(mean), mean) AS estimate, if(is_ratio, exp(ci_low), ci_low) AS ci_low,
-    if(is_ratio, nullif(exp(ci_high), 'inf'), ci_high) AS ci_high, alpha, method, varies, about, no_limits
+    if(is_ratio, nullif(exp(ci_high), 'inf'), ci_high) AS ci_high, alpha, method, varies, about, no_limits,
+    if(is_ratio, exp(t_low), t_low) AS t_low, if(is_ratio, nullif(exp(t_high), 'inf'), t_high) AS t_high
 FROM _means('sums')
 UNION ALL BY NAME
-SELECT test, n, dropped, ratio AS estimate, ci_low, ci_high, alpha, method, varies, about, no_limits
+SELECT test, n, dropped, ratio AS estimate, ci_low, ci_high, alpha, method, varies, about, no_limits, t_low, t_high
 FROM _fieller('quotients');
 
 CREATE VIEW _verdicts AS
 SELECT t.*, r.n, CASE WHEN t.untested IS NULL THEN coalesce(r.dropped, 0) END AS dropped,
-    r.estimate, r.ci_low, r.ci_high, 1 - r.alpha AS confidence, r.method,
+    r.estimate, r.ci_low, r.ci_high, r.t_low, r.t_high, 1 - r.alpha AS confidence, r.method,
     CASE
         WHEN t.untested IS NOT NULL THEN 'not tested'
         -- A t interval of no width is no evidence by itself. A sign test can still show a direction.
@@ -83,7 +84,7 @@ FROM _tests t LEFT JOIN _tested r USING (test) CROSS JOIN _look look;
 -- The tests behind each claim, with intervals that hold jointly over the study's claims.
 CREATE VIEW claim_tests AS
 SELECT claim, scope, metric, comparison, expect, against, n, dropped, estimate, ci_low, ci_high, confidence,
-    method, verdict, published, note
+    method, verdict, published, note, t_low, t_high
 FROM _verdicts ORDER BY test;
 
 -- The study's claims. One is supported if all of its tests are, and contradicted if any is.

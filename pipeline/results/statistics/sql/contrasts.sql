@@ -9,26 +9,28 @@ WITH samples AS (
         list_sum(xs) AS sx, list_sum(ys) AS sy, (n - 1) * (vx + vy) ^ 2 / (vx ^ 2 + vy ^ 2) AS welch_df
     FROM _means('samples')
 ), unpaired AS (
-    -- The same runs as if they were unmatched: Welch's interval, or Newcombe's for rates.
+    -- The same runs as if they were unmatched: Welch's interval, lengthened likewise, or Newcombe's for rates.
     SELECT *,
         CASE WHEN method = 'Tango' THEN NULL
-            WHEN vx + vy > 0 THEN _t_critical(alpha, welch_df) * sqrt((vx + vy) / n)
-            WHEN n > 1 THEN 0 * alpha END AS welch,
+            WHEN vx + vy > 0 THEN _t_critical(alpha, welch_df)
+            WHEN n > 1 THEN 0 * alpha END AS welch_q,
+        _skew(xs, mx, sqrt(vx + vy)) - _skew(ys, my, sqrt(vx + vy)) AS welch_skew,
         CASE WHEN method = 'Tango' AND n > 1 THEN wilson(sx, n, z := z) END AS wx,
-        CASE WHEN method = 'Tango' AND n > 1 THEN wilson(sy, n, z := z) END AS wy,
-        CASE WHEN varies AND method <> 'Tango' THEN _skew(sample, mean, sd) END AS skew
+        CASE WHEN method = 'Tango' AND n > 1 THEN wilson(sy, n, z := z) END AS wy
     FROM arms
+), lengthened AS (
+    SELECT *, t_interval(mean, sqrt((vx + vy) / n), if(varies, welch_skew, 0), n, welch_q) AS welch FROM unpaired
 )
 SELECT c.metric, c.factor, c.level, c.baseline, f.* EXCLUDE (_cell, _axis, _across),
     c.n, c.dropped, c.mean AS diff, c.ci_low, c.ci_high, c.p, c.p_holm, c.method,
     c.pending, c.sd, c.mx AS level_mean, c.my AS baseline_mean,
-    c.mean - coalesce(c.welch, sqrt((c.mx - c.wx.low) ^ 2 + (c.wy.high - c.my) ^ 2)) AS unpaired_low,
-    c.mean + coalesce(c.welch, sqrt((c.wx.high - c.mx) ^ 2 + (c.my - c.wy.low) ^ 2)) AS unpaired_high,
+    coalesce(c.welch.low, c.mean - sqrt((c.mx - c.wx.low) ^ 2 + (c.wy.high - c.my) ^ 2)) AS unpaired_low,
+    coalesce(c.welch.high, c.mean + sqrt((c.wx.high - c.mx) ^ 2 + (c.my - c.wy.low) ^ 2)) AS unpaired_high,
     -- Where an arm never varies, matching saves exactly nothing, and what is left is rounding. Adding 0 turns -0 into 0.
     CASE WHEN c.varies THEN c.n * (round((c.vx + c.vy) / c.sd ^ 2 - 1, 9) + 0) END AS reps_saved,
     c.skew, _is_skewed(c.skew) AS skewed,
-    _note([_about_sample(c.n, c.varies), nullif(c.about, ''), c.look_note]) AS note
-FROM _holm('unpaired') c
+    _note([_about_sample(c.n, c.varies), nullif(c.about, ''), c.look_note]) AS note, c.t_low, c.t_high
+FROM _holm('lengthened') c
 JOIN _others f ON f._cell = c.level_cell AND f._axis = c.axis AND f._across = c.axis
 ORDER BY c.metric_position, c.metric, c.pair;
 
@@ -63,6 +65,7 @@ WITH quads AS (
 SELECT i.metric, i.factor, i.level, i.baseline, i.across, i.across_level, i.across_baseline,
     f.* EXCLUDE (_cell, _axis, _across),
     i.n, i.started - i.n AS dropped, i.mean AS diff, i.ci_low, i.ci_high, i.p, i.p_holm, i.method,
-    _note([_about_sample(i.n, i.varies), _about_rate(i.is_rate), nullif(i.about, ''), i.look_note]) AS note
+    _note([_about_sample(i.n, i.varies), _about_rate(i.is_rate), nullif(i.about, ''), i.look_note]) AS note,
+    i.t_low, i.t_high
 FROM _holm('tested') i JOIN _others f ON f._cell = i.cell AND f._axis = i.axis AND f._across = i.across_axis
 ORDER BY i.position, i.metric, i.axis, i.across_axis, i.low_pair, i.high_pair;

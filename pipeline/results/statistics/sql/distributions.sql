@@ -46,6 +46,30 @@ CREATE MACRO t_p(t, df) AS list_transform([{'t': abs(t)::DOUBLE, 'df': df::DOUBL
 CREATE MACRO t_critical(alpha, df) AS list_transform(
     [{'alpha': alpha::DOUBLE, 'df': df::DOUBLE}], lambda _q: _t_critical(_q.alpha, _q.df))[1];
 
+-- Rounded, so that a symmetric sample gives 0 and not 4e-17 or -0.
+CREATE MACRO _skew(sample, mean, sd) AS CASE WHEN len(sample) > 2 AND sd > 0 THEN 0 + round(
+    list_sum([((_d - mean) / sd) ^ 3 FOR _d IN sample]) * len(sample) / (len(sample) - 1) / (len(sample) - 2), 12
+) END;
+
+-- The adjusted skewness of a list. NULL for fewer than three values, or if they are all equal.
+CREATE MACRO sample_skew(sample) AS list_transform(
+    [{'values': sample, 'centre': list_avg(sample), 'spread': list_stddev_samp(sample)}],
+    lambda _s: _skew(_s.values, _s.centre, _s.spread))[1];
+
+-- A t interval falls short on the side of a sample's skew. It is lengthened there by this many standard errors, which is
+-- the first term of the Edgeworth expansion. `q` is the critical value, and `skew` is positive towards that side.
+CREATE MACRO _lengthening(q, skew, n) AS greatest(skew, 0) * (2 * q * q + 1) / (6 * sqrt(n));
+
+-- The lengthened t interval of a mean of n values, from its standard error, their skewness and the critical value.
+CREATE MACRO t_interval(mean, se, skew, n, q) AS
+    {'low': mean - se * (q + _lengthening(q, -skew, n)), 'high': mean + se * (q + _lengthening(q, skew, n))};
+
+-- The critical value at which that interval just reaches zero, whose p-value therefore agrees with it. With
+-- a = _lengthening(0, skew, n) on the side that faces zero, it solves q + a * (2 * q^2 + 1) = t.
+CREATE MACRO _shortened(t, a) AS CASE WHEN t <= a THEN 0 ELSE 2 * (t - a) / (1 + sqrt(1 + 8 * a * (t - a))) END;
+
+CREATE MACRO _t_reaching_zero(mean, se, skew, n) AS _shortened(abs(mean / se), _lengthening(0, -sign(mean) * skew, n));
+
 CREATE MACRO _wilson_low(x, n, z) AS CASE
     WHEN x = 0 AND n > 0 AND z > 0 THEN 0
     WHEN n > 0 THEN (x + z * z / 2 - z * sqrt(x / n * (n - x) + z * z / 4)) / (n + z * z) END;

@@ -19,7 +19,7 @@ FROM _means('samples');
 -- Each metric in each cell: its mean with a 95% interval, median and range.
 CREATE VIEW estimates AS
 SELECT f.* EXCLUDE (_cell), e.metric, e.n, e.started - e.n AS dropped, e.mean, e.ci_low, e.ci_high, e.method,
-    e.sd, e.median, e.sample[1] AS min, e.sample[-1] AS max, e.note
+    e.sd, e.median, e.sample[1] AS min, e.sample[-1] AS max, e.note, e.t_low, e.t_high
 FROM _estimates e JOIN _levels f ON f._cell = e.cell
 ORDER BY e.position, e.metric, _place(e.cell);
 

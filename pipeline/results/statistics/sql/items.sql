@@ -38,7 +38,7 @@ WITH sorted AS (
     FROM sorted s JOIN _metrics m USING (metric) CROSS JOIN _look look
 )
 SELECT e.category, f.* EXCLUDE (_cell), e.metric, e.n, e.mean, e.ci_low, e.ci_high, e.method,
-    _note([_about_sample(e.n, e.varies), nullif(e.about, ''), e.look_note]) AS note
+    _note([_about_sample(e.n, e.varies), nullif(e.about, ''), e.look_note]) AS note, e.t_low, e.t_high
 FROM _means('samples') e JOIN _levels f ON f._cell = e.cell
 ORDER BY e.position, e.metric, e.category, _place(e.cell);
 
@@ -56,7 +56,7 @@ WITH sorted AS (
 )
 SELECT c.category, c.metric, p.factor, p.level, p.baseline, f.* EXCLUDE (_cell, _axis, _across),
     c.n, c.mean AS diff, c.ci_low, c.ci_high, c.p, c.p_holm, c.method,
-    _note([_about_sample(c.n, c.varies), nullif(c.about, ''), c.look_note]) AS note
+    _note([_about_sample(c.n, c.varies), nullif(c.about, ''), c.look_note]) AS note, c.t_low, c.t_high
 FROM _holm('tested') c JOIN _pairs p ON p.pair = c.pair
 JOIN _others f ON f._cell = p.level_cell AND f._axis = p.axis AND f._across = p.axis
 ORDER BY c.position, c.metric, c.pair, c.category;

@@ -3,7 +3,9 @@
 
 CREATE MACRO _has_fractions(sample) AS coalesce(len(list_filter(sample, lambda x: x NOT IN (-1, 0, 1))) > 0, false);
 
--- The mean of `sample`, by `method`: Wilson, Tango, or else Student's t.
+CREATE MACRO _is_skewed(skew) AS coalesce(abs(skew) > 1, false);
+
+-- The mean of `sample`, by `method`: Wilson, Tango, or else the lengthened t interval, with the plain one beside it.
 -- `scale` is the size of the numbers that were subtracted: variation far below it is rounding noise.
 -- Means of a binary metric's samples get a t interval within the possible range, and none if they never vary.
 CREATE MACRO _means(samples) AS TABLE
@@ -23,32 +25,30 @@ WITH bounded AS (
         len(list_filter(sample, lambda x: x = 1)) AS ups,
         len(list_filter(sample, lambda x: x = -1)) AS downs
     FROM bounded s, _look look
+), shaped AS (
+    SELECT *, (n - 1)::DOUBLE AS df, sd / sqrt(n) AS se,
+        CASE WHEN method NOT IN ('Wilson', 'Tango') THEN _skew(sample, mean, sd) END AS skew
+    FROM described
 ), studentised AS (
-    SELECT *, (n - 1)::DOUBLE AS df, abs(mean / sd * sqrt(n)) AS t FROM described
+    SELECT *, _t_reaching_zero(mean, se, skew, n) AS t,
+        CASE WHEN method NOT IN ('Wilson', 'Tango') AND (varies OR lowest IS NULL) THEN _t_critical(alpha, df) END AS q
+    FROM shaped
 ), tested AS (
     SELECT *,
-        CASE WHEN method NOT IN ('Wilson', 'Tango') AND (varies OR lowest IS NULL)
-            THEN _t_critical(alpha, df) * sd / sqrt(n) END AS half,
         CASE WHEN method = 'Wilson' THEN wilson(ups, n, z := z)
-            WHEN method = 'Tango' AND n > 1 THEN tango(ups, downs, n, z := z) END AS score,
+            WHEN method = 'Tango' THEN CASE WHEN n > 1 THEN tango(ups, downs, n, z := z) END
+            ELSE t_interval(mean, se, skew, n, q) END AS limits,
         CASE WHEN NOT varies OR alpha IS NULL THEN NULL
             WHEN method = 'Tango' THEN mcnemar_mid_p(ups, downs)
             ELSE _t_p(t, df) END AS nominal_p
     FROM studentised
 )
-SELECT * EXCLUDE (df, t, half, score, nominal_p, lowest),
-    coalesce(score.low, if(mean - half < lowest, lowest, mean - half)) AS ci_low,
-    coalesce(score.high, if(lowest IS NOT NULL AND mean + half > 1, 1, mean + half)) AS ci_high,
+SELECT * EXCLUDE (df, se, t, q, limits, nominal_p, lowest),
+    if(limits.low < lowest, lowest, limits.low) AS ci_low,
+    if(lowest IS NOT NULL AND limits.high > 1, 1, limits.high) AS ci_high,
+    mean - q * se AS t_low, mean + q * se AS t_high,
     _over_looks(nominal_p, nominal, overall) AS p
 FROM tested;
-
--- Rounded, so that a symmetric sample gives 0 and not 4e-17 or -0.
-CREATE MACRO _skew(sample, mean, sd) AS CASE WHEN len(sample) > 2 THEN 0 + round(
-    list_sum([((_d - mean) / sd) ^ 3 FOR _d IN sample]) * len(sample) / (len(sample) - 1) / (len(sample) - 2), 12
-) END;
-
--- benchmarks/calibration.py measures what this bound catches.
-CREATE MACRO _is_skewed(skew) AS coalesce(abs(skew) > 1, false);
 
 -- Holm's adjustment of `p`, within each metric.
 CREATE MACRO _holm(tests) AS TABLE
@@ -62,6 +62,7 @@ FROM scaled;
 
 -- Fieller's set for mean(xs) / mean(ys): every r for which a t test of x - r * y does not reject zero.
 -- That is a * r^2 - 2 * b * r + c <= 0: an interval if a > 0, else all numbers, or all outside a gap.
+-- An interval is lengthened like any other, by the skewness of x - r * y at the estimate.
 -- If x is the same multiple of y throughout, as when it is always 0, the set is one point, and no limits are given.
 CREATE MACRO _fieller(samples) AS TABLE
 WITH described AS (
@@ -69,21 +70,23 @@ WITH described AS (
         list_var_samp(xs) AS vx, list_var_samp(ys) AS vy, (n - 1)::DOUBLE AS df
     FROM query_table(samples)
 ), spread AS (
-    SELECT *, _t_critical(alpha, df) ^ 2 / n AS q,
+    SELECT *, _t_critical(alpha, df) AS t,
         list_sum([(xs[i] - mx) * (ys[i] - my) FOR i IN range(1, n + 1)]) / (n - 1) AS cxy,
-        list_var_samp([my * xs[i] - mx * ys[i] FOR i IN range(1, n + 1)]) AS residual
+        [my * xs[i] - mx * ys[i] FOR i IN range(1, n + 1)] AS residuals, list_var_samp(residuals) AS residual
     FROM described
 ), quadratic AS (
-    SELECT *, my * my - q * vy AS a, mx * my - q * cxy AS b,
+    SELECT *, t * t / n AS q, my * my - q * vy AS a, mx * my - q * cxy AS b,
         q * (residual - q * (vx * vy - cxy * cxy)) AS discriminant,
         sqrt(greatest(0, discriminant)) AS root,
-        sqrt(residual) > 1e-13 * abs(mx * my) AS varies
+        sqrt(residual) > 1e-13 * abs(mx * my) AS varies,
+        sqrt(residual / n) / (my * my) AS se, _skew(residuals, 0, sqrt(residual)) AS skew
     FROM spread
 )
-SELECT * EXCLUDE (mx, my, vx, vy, df, q, cxy, residual, a, b, discriminant, root),
+SELECT * EXCLUDE (mx, my, vx, vy, df, t, q, cxy, residuals, residual, a, b, discriminant, root, se, skew),
     mx / nullif(my, 0) AS ratio,
-    CASE WHEN a > 0 AND varies THEN (b - root) / a END AS ci_low,
-    CASE WHEN a > 0 AND varies THEN (b + root) / a END AS ci_high,
+    CASE WHEN a > 0 AND varies THEN (b - root) / a END AS t_low,
+    CASE WHEN a > 0 AND varies THEN (b + root) / a END AS t_high,
+    t_low - se * _lengthening(t, -skew, n) AS ci_low, t_high + se * _lengthening(t, skew, n) AS ci_high,
     CASE WHEN a < 0 AND root > 0 THEN (b + root) / a END AS gap_low,
     CASE WHEN a < 0 AND root > 0 THEN (b - root) / a END AS gap_high,
     CASE WHEN a <= 0 THEN 'Unbounded: the denominator cannot be told from zero.'

@@ -5,7 +5,7 @@ CREATE VIEW ratios AS
 SELECT r.metric, r.factor, r.level, r.baseline, f.* EXCLUDE (_cell, _axis, _across),
     r.n, r.dropped, r.ratio, r.ci_low, r.ci_high, r.gap_low, r.gap_high, 'Fieller' AS method,
     _note([coalesce(r.no_limits, _about_sample(r.n, r.varies)), _about_rate(r.is_rate),
-        nullif(r.about, ''), look.look_note]) AS note
+        nullif(r.about, ''), look.look_note]) AS note, r.t_low, r.t_high
 FROM _fieller('_paired') r CROSS JOIN _look look
 JOIN _others f ON f._cell = r.level_cell AND f._axis = r.axis AND f._across = r.axis
 ORDER BY r.metric_position, r.metric, r.pair;
@@ -31,6 +31,6 @@ WITH counted AS (
 SELECT r.name, r.numerator, r.denominator, f.* EXCLUDE (_cell),
     r.n, r.started - r.n AS dropped, r.ratio, r.ci_low, r.ci_high, r.gap_low, r.gap_high, 'Fieller' AS method,
     _note([coalesce(r.no_limits, _about_sample(r.n, r.varies)), _about_rate(r.is_rate),
-        nullif(r.about, ''), r.look_note]) AS note
+        nullif(r.about, ''), r.look_note]) AS note, r.t_low, r.t_high
 FROM _fieller('samples') r JOIN _levels f ON f._cell = r.cell
 ORDER BY r.position, _place(r.cell);

@@ -50,9 +50,7 @@ WITH points AS (
     LEFT JOIN counted c ON c.line = l.line
     LEFT JOIN sorted s ON s.line = l.line AND s.metric = m.metric
 ), tested AS (
-    SELECT * REPLACE (if(differ, p, NULL) AS p),
-        CASE WHEN method = 'paired t' AND varies THEN _skew(sample, mean, sd) END AS skew
-    FROM _means('samples')
+    SELECT * REPLACE (if(differ, p, NULL) AS p, if(method = 'paired t', skew, NULL) AS skew) FROM _means('samples')
 )
 SELECT t.metric, t.factor, f.* EXCLUDE (_cell, _axis, _across), t.used AS n, t.started - t.used AS dropped,
     t.unit * list_avg(t.rises) AS slope,
@@ -61,6 +59,7 @@ SELECT t.metric, t.factor, f.* EXCLUDE (_cell, _axis, _across), t.used AS n, t.s
     t.p, t.p_holm, t.method, t.planned - t.started AS pending,
     t.height - t.unit * list_avg(t.rises) * t.centre AS intercept, t.levels AS fitted_levels,
     t.skew, _is_skewed(t.skew) AS skewed,
-    _note([_about_sample(t.used, t.differ), nullif(t.about, ''), t.look_note]) AS note
+    _note([_about_sample(t.used, t.differ), nullif(t.about, ''), t.look_note]) AS note,
+    t.unit * t.t_low AS t_low, t.unit * t.t_high AS t_high
 FROM _holm('tested') t JOIN _others f ON f._cell = t.along[1] AND f._axis = t.axis AND f._across = t.axis
 ORDER BY t.position, t.metric, t.line;
