@@ -33,7 +33,7 @@ chaos: install
 	$(BIN)/python -m benchmarks.chaos
 
 calibration: install
-	$(BIN)/python -m benchmarks.calibration
+	$(BIN)/python -m benchmarks.calibration $(if $(VERDICTS),--verdicts "$(VERDICTS)")
 	$(BIN)/python -m benchmarks.sharing
 
 cluster: install

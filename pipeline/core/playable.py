@@ -23,7 +23,7 @@ Scores = Mapping[str, float | bool | None] | None
 
 
 class Playable(Environment[S]):
-    conditions: ClassVar[Mapping[str, str | Mapping[str, Any]]] = {}
+    conditions: ClassVar[Mapping[str, str | Sequence[str] | Mapping[str, Any]]] = {}
     """By name, a text or `{"text": …, "env": {setting: value}}`. The first is the baseline."""
 
     outside_work: OutsideWork

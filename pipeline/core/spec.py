@@ -126,7 +126,7 @@ _CELL_IDENTITY = frozenset(
 )
 
 
-TEXTS = ("condition_text", "prompts", "inject")
+TEXTS = ("condition_text", "prompts", "inject", "wordings")
 """The fields of a cell that can act only through what a model reads."""
 
 
@@ -136,6 +136,18 @@ class Injection(Frozen):
     turn: int = Field(ge=0, strict=True)
     text: str = Field(pattern=r"\S")
     role: str | None = None
+
+
+class Wording(Frozen):
+    """One way to word a cell: what takes the place of its condition's text, and of some of its prompts."""
+
+    text: str | None = None
+    prompts: dict[str, str] = {}
+
+
+def wording_at(seed: int, wordings: int) -> int:
+    """Which of a study's wordings a repetition uses, from 0."""
+    return seed % wordings
 
 
 class Fork(Frozen):
@@ -164,6 +176,7 @@ class Cell(Frozen):
     items: str | None = added(None, description="The hash of the items, if each seed is one of them.")
     inject: tuple[Injection, ...] = added(())
     fork: Fork | None = added(None)
+    wordings: tuple[Wording, ...] = added((), description="The seeds use them in turn.")
     known_as: dict[str, str] = added(
         {},
         description="For a cell that is stored under another ID than its own, such as one whose settings an export "
@@ -182,6 +195,16 @@ class Cell(Frozen):
     def is_shipped(self) -> bool:
         """Whether its code is all matchrep's own. The settings of a bridge's game can name other code."""
         return self.target.startswith("pipeline.envs.")
+
+    def worded(self, seed: int) -> Self:
+        """The cell with the texts of that seed's wording, and no others. It is for reading, and has another ID."""
+        if not self.wordings:
+            return self
+        wording = self.wordings[wording_at(seed, len(self.wordings))]
+        text = self.condition_text if wording.text is None else wording.text
+        return self.model_copy(
+            update={"condition_text": text, "prompts": self.prompts | wording.prompts, "wordings": ()}
+        )
 
     def injected(self, role: str, turn: int) -> list[str]:
         return [one.text for one in self.inject if one.turn == turn and one.role in (None, role)]

@@ -22,10 +22,11 @@ class World:
         self.draws = spec.draws
         self.item_draws = Draws(spec.draws.seed)
         """The same in all samples of an item."""
-        self.condition_text = spec.cell.condition_text
+        cell = spec.cell.worded(spec.seed)
+        self.condition_text = cell.condition_text
         self.now = 0.0
         self.events: list[Event] = []
-        self._prompts = spec.cell.prompts
+        self._prompts = cell.prompts
         self._item = None if spec.item is None else ItemRow(copy.deepcopy(spec.item.row))
 
     @property

@@ -20,7 +20,7 @@ WANTED = 0.8
 MOST_REPS = 100_000
 
 Values = Mapping[tuple[int, str], NDArray[np.float64]]
-"""By planned cell and metric, the value at each seed of the pilot, or NaN."""
+"""By planned cell and metric, the value at each seed or wording of the pilot, or NaN."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,8 @@ def claim_powers(manifest: Manifest, values: Values) -> Iterator[ClaimPower]:
     """With early stopping, at the last look's error rate."""
     plan, reps = AnalysisPlan.model_validate(manifest.analysis), len(manifest.seeds)
     compared = claims.comparisons(manifest, plan.claims)
-    alpha = two_sided(bounds(plan.looks(reps) or (reps,), ALPHA / max(claims.family_size(compared), 1))[-1])
+    overall = ALPHA / max(claims.family_size(compared), 1)
+    alpha = two_sided(bounds(plan.looks(reps) or (reps,), overall, manifest.wordings > 0)[-1])
     verdicts: dict[tuple[str, str], list[PlacedTest]] = {}
     for test in compared:
         verdicts.setdefault((test.claim, test.scope), []).append(test)
@@ -76,12 +77,12 @@ def claim_powers(manifest: Manifest, values: Values) -> Iterator[ClaimPower]:
 
 
 def show_claims(manifest: Manifest, pilot: Results, most_rows: int) -> None:
-    reps, cells = len(manifest.seeds), _cells_in_pilot(manifest, pilot.manifest)
+    reps, cells = manifest.planned_units, _cells_in_pilot(manifest, pilot.manifest)
     found = list(claim_powers(manifest, _values(pilot, cells)))
     if not found:
         return
     say(
-        f"\nThe power of each claim is its chance of being supported by {reps:,} {manifest.unit}s. It takes the "
+        f"\nThe power of each claim is its chance of being supported by {reps:,} {manifest.interval_unit}s. It takes the "
         "pilot's estimate to be the truth, or no difference for `within`, so it is rough after a small pilot:"
     )
     rows: list[list[object]] = []
@@ -95,7 +96,8 @@ def show_claims(manifest: Manifest, pilot: Results, most_rows: int) -> None:
         test = f"{weakest.test.metric}, {weakest.test.label}, expected {weakest.test.test.expect}"
         rows.append([one.claim, one.scope, f"{chance:.0%}", needed, weakest.n, weakest.estimate, test])
         weak += [one.claim] * (chance < WANTED)
-    print_table(["claim", "scope", "power", "reps for 80%", "pilot n", "estimate", "weakest test"], rows)
+    units = "wordings" if manifest.wordings else "reps"
+    print_table(["claim", "scope", "power", f"{units} for 80%", "pilot n", "estimate", "weakest test"], rows)
     if len(found) > most_rows:
         say(f"… and {len(found) - most_rows:,} more verdicts.")
     if any(manifest.cells[ours].cell.id != pilot.manifest.cells[its].cell.id for ours, its in cells.items()):
@@ -105,8 +107,9 @@ def show_claims(manifest: Manifest, pilot: Results, most_rows: int) -> None:
     if doubted := dict.fromkeys(one.claim for one in found for test in one.tests if test.beyond_margin):
         say(f"The pilot's estimate lies outside the margin of {', '.join(doubted)}, which may well be false.")
     if weak:
+        more = "add wordings" if manifest.wordings else "raise reps"
         say(
-            f"Under 80% power: {', '.join(dict.fromkeys(weak))}. Before you run the study, raise reps, "
+            f"Under 80% power: {', '.join(dict.fromkeys(weak))}. Before you run the study, {more}, "
             "widen a margin, or drop claims, since every test widens the intervals of the others."
         )
 
@@ -129,10 +132,12 @@ def _values(pilot: Results, cells: Mapping[int, int]) -> Values:
         WITH counted AS (FROM _started WHERE list_contains(?, cell)),
         seeds AS (
             SELECT seed FROM counted GROUP BY seed HAVING count(*) = (SELECT count(DISTINCT cell) FROM counted)
+        ), units AS (
+            SELECT cell, metric, _unit_of(seed) AS unit, avg(value ORDER BY seed) AS value
+            FROM (SELECT DISTINCT cell, metric FROM _values) CROSS JOIN seeds LEFT JOIN _values USING (cell, metric, seed)
+            GROUP BY ALL
         )
-        SELECT cell, metric, list(coalesce(value, 'nan') ORDER BY seed)
-        FROM (SELECT DISTINCT cell, metric FROM _values) CROSS JOIN seeds LEFT JOIN _values USING (cell, metric, seed)
-        GROUP BY cell, metric
+        SELECT cell, metric, list(coalesce(value, 'nan') ORDER BY unit) FROM units GROUP BY cell, metric
         """,
         [list(cells.values())],
     ).rows()

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from pipeline.core.encoding import digest, to_json
 from pipeline.core.errors import InputError, suggest
 from pipeline.core.money import NANO, dollars
-from pipeline.core.spec import Cell, RunSpec
+from pipeline.core.spec import Cell, RunSpec, wording_at
 from pipeline.core.tools import clip
 from pipeline.planning.ceilings import pilot_warnings
 from pipeline.planning.claim_power import show_claims
@@ -37,7 +37,10 @@ class PlanPrinter:
         self._reps = len(manifest.seeds)
         first_of = {planned.cell.condition: planned.cell for planned in reversed(manifest.cells)}
         self._conditions = {
-            str(name): (first_of[str(name)], self._rehearsal(first_of[str(name)], manifest.seeds[0]))
+            str(name): (
+                first_of[str(name)].worded(manifest.seeds[0]),
+                self._rehearsal(first_of[str(name)], manifest.seeds[0]),
+            )
             for name in manifest.factors[0].levels[:MAX_REHEARSALS]
         }
         self._pilot_costs = PilotCosts(pilot) if pilot else None
@@ -59,6 +62,8 @@ class PlanPrinter:
             say(f"{items.file} has {items.count:,} items. The first of their shuffle is:")
             for name, value in first.row.items():
                 say(f"  {name}: {clip(to_json(value), MAX_FIELD)}")
+        if manifest.wordings:
+            where += f", in wording {wording_at(seed, manifest.wordings)} of 0 to {manifest.wordings - 1}"
         for line in describe_prompts(self._conditions, where):
             say(line)
         say("\nGrid:")
@@ -76,25 +81,44 @@ class PlanPrinter:
         for warning in untestable(manifest):
             say(warning)
         self._show_cost()
-        if self._reps < 2:
+        self._show_power(detectable, metric)
+
+    def _show_power(
+        self, detectable: tuple[list[str], list[list[object]]] | None, metric: str | None
+    ) -> None:
+        manifest, pilot = self._manifest, self._pilot
+        units, unit = manifest.planned_units, manifest.interval_unit
+        if units < 2:
             say(f"\nOne {unit} gives no interval, and so detects nothing.")
         else:
             say(
-                f"\nWith 80% power at the 5% level, {self._reps:,} {unit}s detect a difference of "
-                f"{power.detectable(self._reps):.2f} standard deviations "
-                f"of the per-{'item' if items else 'seed'} differences."
+                f"\nWith 80% power at the 5% level, {units:,} {unit}s detect a difference of "
+                f"{power.detectable(units):.2f} standard deviations "
+                f"of the per-{'seed' if unit == 'repetition' else unit} differences."
             )
-        if detectable:
+        if manifest.wordings:
+            say(
+                f"More {manifest.unit}s make each wording's difference more exact. Only more wordings make up for "
+                "how much the wordings differ."
+            )
+        if pilot is None or detectable is None:
+            if manifest.analysis["claims"]:
+                say("Claims share that 5%, and need more. For the power of each, add --pilot FOLDER.")
+            return
+        if bool(manifest.wordings) != bool(pilot.manifest.wordings):
+            say("Only one of the pilot and this study has wordings, so the pilot says nothing about power.")
+        else:
             say("By the pilot's standard deviations, which are rough when it is small:")
             print_table(*detectable)
-            if self._pilot and (theirs := self._pilot.manifest.samples) != manifest.samples:
+            if (theirs := pilot.manifest.samples) != manifest.samples:
                 say(f"These hold for the pilot's samples={theirs}. More samples of an item lower its spread.")
-        if self._pilot:
-            show_claims(manifest, self._pilot, MAX_ROWS)
-            for warning in pilot_warnings(manifest, self._pilot, metric):
-                say(warning)
-        elif manifest.analysis["claims"]:
-            say("Claims share that 5%, and need more. For the power of each, add --pilot FOLDER.")
+            if manifest.wordings:
+                say(
+                    f"These hold for the pilot's {_per_unit(pilot.manifest):.3g} {manifest.unit}s of each wording."
+                )
+            show_claims(manifest, pilot, MAX_ROWS)
+        for warning in pilot_warnings(manifest, pilot, metric):
+            say(warning)
 
     def _show_cost(self) -> None:
         say(f"\nCost of the whole grid: {_span(self._estimates, self._reps * self._manifest.samples)}")
@@ -186,13 +210,17 @@ class PlanPrinter:
             where = " ".join(f"{column}={row[column]}" for column in fixed if row[column] is not None)
             sd = row["sd"] if row["sd"] and math.isfinite(row["sd"]) else None
             line = [row["metric"], f"{row['level']} - {row['baseline']}", where, row["n"], sd]
-            line.append(sd and power.detectable(self._reps, sd))
+            line.append(sd and power.detectable(self._manifest.planned_units, sd))
             if effect is not None:
                 needed = power.repetitions(effect, sd) if sd else None
-                line += [needed, needed and _span(self._estimates, needed * pilot.manifest.samples)]
+                runs = needed and round(needed * _per_unit(pilot.manifest)) * pilot.manifest.samples
+                line += [needed, runs and _span(self._estimates, runs)]
             rows.append(line)
         columns = ["metric", "contrast", "at", "pilot n", "sd", "detectable"]
-        return columns + ([] if effect is None else [f"reps for {effect:g}", "cost of those reps"]), rows
+        units = "wordings" if self._manifest.wordings else "reps"
+        return columns + (
+            [] if effect is None else [f"{units} for {effect:g}", f"cost of those {units}"]
+        ), rows
 
     def _estimate(self, cell: Cell) -> Estimate | None:
         if not any(model.paid for model in cell.models.values()):
@@ -205,12 +233,19 @@ class PlanPrinter:
 
     def _rehearsal(self, cell: Cell, seed: int) -> Rehearsal:
         """Past a number of them, the busiest rehearsal so far stands in."""
-        key = digest(cell.settings, cell.prompts, cell.condition_text, repr(cell.inject), seed)
+        key = digest(
+            cell.settings, cell.prompts, cell.condition_text, repr((cell.inject, cell.wordings)), seed
+        )
         if key not in self._rehearsals:
             if len(self._rehearsals) >= MAX_REHEARSALS:
                 return max(self._rehearsals.values(), key=lambda rehearsal: len(rehearsal.calls))
             self._rehearsals[key] = rehearse(self._inputs.supply(RunSpec(cell, seed)))
         return self._rehearsals[key]
+
+
+def _per_unit(manifest: Manifest) -> float:
+    """The repetitions of each wording, or 1 without wordings."""
+    return len(manifest.seeds) / manifest.planned_units
 
 
 def _typical_seed(manifest: Manifest, inputs: Inputs) -> int:

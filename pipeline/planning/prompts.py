@@ -9,6 +9,7 @@ from pipeline.study.grid.extension import differences
 
 
 def describe_prompts(conditions: Mapping[str, tuple[Cell, Rehearsal]], where: str) -> Iterator[str]:
+    """The cells have the texts of the wording that was rehearsed."""
     (name, (cell, rehearsal)), *others = conditions.items()
     base = _opening(rehearsal)
     yield f"\nPrompts of condition {name} {where}, for the first agent of each role:"

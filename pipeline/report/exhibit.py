@@ -11,6 +11,7 @@ import polars as pl
 
 from pipeline.report.links import viewer_url
 from pipeline.report.wording.cells import CellNames, level_label
+from pipeline.report.wording.design import about_single_wording
 from pipeline.results.api import Results
 from pipeline.results.reader.warnings import StudyWarning, warnings_of
 from pipeline.results.statistics.claims import level_text
@@ -53,6 +54,9 @@ class ExhibitSource:
         self.columns = [factor.column for factor in self.cells.factors]
         self.factors = ", ".join(map(quoted, self.columns))
         self.pair_unit = "item" if self.manifest.items else "pair"
+        self.counted_unit = "wording" if self.manifest.wordings else self.pair_unit
+        """What a comparison's `n` counts."""
+        self.judged = [metric.name for metric in results.database.contents.metrics_of("judge")]
         self.exclusions = results.database.contents.exclusions
         self._frames: dict[str, pl.DataFrame] = {}
         self._order = {cell_id: rank for rank, cell_id in enumerate(self.cells.by_id)}
@@ -64,6 +68,10 @@ class ExhibitSource:
     @cached_property
     def warnings(self) -> list[StudyWarning]:
         return warnings_of(self.results.database)
+
+    @cached_property
+    def single_wording(self) -> list[str]:
+        return about_single_wording(self.manifest)
 
     def frame(self, sql: str) -> pl.DataFrame:
         """Asked once, so that a sweep's last words and its report share the work and the answer."""

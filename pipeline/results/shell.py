@@ -57,7 +57,7 @@ def write(folder: Folder) -> None:
 
 def _fingerprint(contents: FolderContents) -> str:
     """The values of scores are no part of the file."""
-    metrics = [scorer.metrics for scorer in contents.scorers]
+    metrics = [(scorer.version, scorer.metrics) for scorer in contents.scorers]
     rest = (
         contents.views_sql,
         metrics,

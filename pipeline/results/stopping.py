@@ -1,6 +1,7 @@
 """Decides at a planned look whether a sweep has its answer."""
 
 from contextlib import closing
+from functools import partial
 
 from pipeline.results.reader.database import Database
 from pipeline.results.reader.folder_reader import Reader
@@ -33,7 +34,8 @@ def verdict(folder: Folder, n: int) -> str | None:
     stopped = (
         f"Stopped early at look {at.index(n) + 1} of {len(at)}, after {n} of {at[-1]} {reader.manifest.unit}s"
     )
-    with closing(Database([reader], look=design.looks(at, tests, only=n))) as database:
+    look = partial(design.looks, at, only=n, wordings=reader.manifest.wordings)
+    with closing(Database([reader], look=look(tests))) as database:
         complete = "SELECT run_id FROM _stored_runs WHERE status = 'complete'"
         if _count(database, f"_kept WHERE turn <= ? AND run_id NOT IN ({complete})", n):
             return None
@@ -44,7 +46,7 @@ def verdict(folder: Folder, n: int) -> str | None:
         watched, values = _watched(reader.manifest, rule, metric)
         if not (count := _count(database, watched, *values)):
             return None
-    with closing(Database([reader], look=design.looks(at, alpha=ALPHA / count, only=n))) as database:
+    with closing(Database([reader], look=look(alpha=ALPHA / count))) as database:
         clear = "(ci_low > 0 OR ci_high < 0) AND (p IS NOT NULL OR method = 'Tango')"
         if _count(database, f"{watched} AND {clear}", *values) < count:
             return None

@@ -74,7 +74,7 @@ class Audit:
 
     def _reaches(self, one: RunSpec, other: RunSpec) -> bool:
         """A text is meant for the model, whatever else differs. A setting may act on the score alone."""
-        if not (one.cell.condition_text or one.cell.inject):
+        if not (one.cell.worded(one.seed).condition_text or one.cell.inject):
             one, other = other, one
         if is_program(one.cell):
             return self._seems_to_reach(one, other)
@@ -91,7 +91,7 @@ class Audit:
         ours, theirs = self._calls(one), self._calls(other)
         self._executions += 1
         late = [injection.text for injection in one.cell.inject]
-        texts = [to_json(text)[1:-1] for text in late or [one.cell.condition_text]]
+        texts = [to_json(text)[1:-1] for text in late or [one.cell.worded(one.seed).condition_text]]
         return (
             (one.cell.settings, one.cell.prompts) != (other.cell.settings, other.cell.prompts)
             or any(text in call["new_messages"] for call in ours for text in texts)

@@ -231,7 +231,7 @@ def _cell(spec: RunSpec, arm: str, event: Event, edit: Edit, history: str) -> Ce
     if arm == "edited" and event.kind != "reply":
         edits[event.seq] = edit.text or ""
     point = Fork(seed=world.seed, sample=world.sample, at=event.seq, history=history, edits=edits)
-    return spec.cell.model_copy(update={"condition": arm, "fork": point, "known_as": {}})
+    return spec.cell.worded(spec.seed).model_copy(update={"condition": arm, "fork": point, "known_as": {}})
 
 
 def _manifest(origin: Manifest, spec: RunSpec, cells: Sequence[Cell], event: Event, edit: Edit) -> Manifest:

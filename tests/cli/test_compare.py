@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 
 from pipeline.cli.main import build
 from pipeline.core.errors import InputError
+from tests.reference import lengthened, lengthened_p
 
 OLD, NEW = [0.5, -1.25, 2.0, 1200.5], [1.5, 0.125, 2.25, 1203.0]
 ROWS = [
@@ -53,8 +54,12 @@ def assert_is_the_paired_t_test(rows):
         "old",
         4,
     ]
-    found = row["ci_low"], row["ci_high"], row["p"]
-    assert found == pytest.approx((*expected.confidence_interval(), expected.pvalue), abs=1e-9)
+    found = row["t_low"], row["t_high"]
+    assert found == pytest.approx(tuple(expected.confidence_interval()), abs=1e-9)
+    differences = [new - old for new, old in zip(NEW, OLD, strict=True)]
+    assert (row["ci_low"], row["ci_high"], row["p"]) == pytest.approx(
+        (*lengthened(differences), lengthened_p(differences))
+    )
 
 
 @pytest.mark.parametrize(

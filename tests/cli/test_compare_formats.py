@@ -3,11 +3,11 @@ import zipfile
 
 import pyarrow as pa
 import pytest
-from scipy import stats
 from typer.testing import CliRunner
 
 from pipeline.cli.main import build
 from pipeline.core.errors import InputError
+from tests.reference import lengthened_p
 
 
 @pytest.fixture
@@ -70,7 +70,7 @@ def test_the_epochs_of_an_inspect_log_are_averaged_within_an_item(compare, tmp_p
         {"a.json": log("small", "IN", "CI", "IC")} | ({"b.json": new} if form == "json" else {"b.eval": None})
     )
     assert (row["baseline"], row["level"], row["n"]) == ("small", "large", 3)
-    assert row["p"] == pytest.approx(stats.ttest_rel([1, 0.75, 0.5], [0, 0.5, 0.5]).pvalue)
+    assert row["p"] == pytest.approx(lengthened_p([1, 0.25, 0]))
 
 
 def test_a_sample_without_a_score_is_missing_and_not_wrong(compare):

@@ -4,7 +4,6 @@ import duckdb
 import pandas as pd
 import polars as pl
 import pytest
-from scipy import stats
 from typer.testing import CliRunner
 
 import pipeline
@@ -14,6 +13,7 @@ from pipeline.core.errors import InputError
 from pipeline.results.api import Results
 from pipeline.study.exporting import export
 from pipeline.testing import run_in_process
+from tests.reference import lengthened
 from tests.sweeps import TOY, tally
 
 TWO = [{"condition": "control"}, {"condition": "<b>nudge</b>"}]
@@ -53,7 +53,7 @@ def quiz(tmp_path, name, *overrides):
 
 
 def interval(differences):
-    return pytest.approx((len(differences), *stats.ttest_1samp(differences, 0).confidence_interval()))
+    return pytest.approx((len(differences), *lengthened(differences)))
 
 
 def test_scored_metrics_say_when_an_extension_leaves_runs_out_and_travel_with_an_export(tmp_path):

@@ -22,7 +22,7 @@ def test_a_plan_needs_no_key_writes_nothing_and_shows_how_conditions_differ(tmp_
     text = plan("model=gpt-6.1-sol", "reps=20", f"out={tmp_path / 'out'}")
     assert "2 cells × 20 repetitions = 40 runs" in text
     assert "- Add to the total. Take your time.\n  + Add to the total. Be quick about it." in text
-    assert "0.66 standard deviations" in text
+    assert "0.68 standard deviations" in text
     low, high = cost_range(text)
     # 240 calls at $10 per million output tokens, with 100 or 1,500 of them in each.
     assert 0.24 < low < 0.4
@@ -36,7 +36,7 @@ def test_a_pilot_gives_measured_costs_and_the_repetitions_for_an_effect(tmp_path
     sd = one(pilot, "SELECT sd FROM contrasts")
     text = plan(*paid(provider), "reps=50", "--pilot", str(tmp_path), "--effect", str(sd / 2))
     assert sum(cost_range(text)) / 2 == pytest.approx(10 * provider.bill, rel=0.01)
-    assert re.search(r"hasty - calm .* 34 +\$", text)
+    assert re.search(r"hasty - calm .* 35 +\$", text)
     claim = f"claims=[{{name:alike,tests:[{{metric:total,contrast:{{condition:[hasty,calm]}},expect:'within {sd}'}}]}}]"
     assert re.search(
         r"alike +100% +13 +5 ", plan(*paid(provider), "reps=50", claim, "--pilot", str(tmp_path))

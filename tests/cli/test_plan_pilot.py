@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 import pytest
-from scipy import integrate, stats
+from scipy import stats
 
 from benchmarks.folders import MadeUp
 from pipeline.core.environment import Metric
@@ -22,8 +22,16 @@ def powers(tmp_path, reps, tests, values, cells=GRID[:2], **analysis):
     return list(claim_powers(planned, values))
 
 
+def simulated(effect, n, alpha):
+    """The lengthened intervals of many normal studies whose differences have an sd of 1."""
+    samples = np.random.default_rng(1).normal(effect, size=(20_000, n))
+    q, skew = stats.t.isf(alpha / 2, n - 1), stats.skew(samples, axis=1, bias=False)
+    more, mean, error = skew * (2 * q**2 + 1) / (6 * n**0.5), samples.mean(axis=1), stats.sem(samples, axis=1)
+    return mean - error * (q - np.minimum(more, 0)), mean + error * (q + np.maximum(more, 0))
+
+
 def t_power(effect, n, alpha):
-    return stats.nct.sf(stats.t.isf(alpha / 2, n - 1), n - 1, effect * n**0.5)
+    return np.mean(simulated(effect, n, alpha)[0] > 0)
 
 
 def test_a_claims_power_is_that_of_all_its_tests_at_their_joint_level(tmp_path):
@@ -36,7 +44,7 @@ def test_a_claims_power_is_that_of_all_its_tests_at_their_joint_level(tmp_path):
     up, down = GAIN | {"metric": "a"}, GAIN | {"metric": "b", "expect": "negative"}
     [one] = powers(tmp_path, 20, [up], values)
     assert one.at(20) == pytest.approx(t_power(0.6, 20, 0.05), abs=0.015)
-    assert one.needed() == 24
+    assert one.needed() == 25
     [both] = powers(tmp_path, 20, [up, down], values)
     assert both.at(20) == pytest.approx(t_power(0.6, 20, 0.025) * t_power(0.7, 20, 0.025), abs=0.015)
     assert both.weakest(20).test.metric == "a"
@@ -50,12 +58,8 @@ def test_a_claims_power_is_that_of_all_its_tests_at_their_joint_level(tmp_path):
 def test_within_has_the_power_of_an_interval_that_must_fit_its_margin(tmp_path, margin, n):
     values = {(0, "score"): np.zeros(8), (1, "score"): 0.05 + 0.32 * NOISE[0]}
     [found] = powers(tmp_path, n, [GAIN | {"expect": f"within {margin}"}], values)
-
-    def fits(spread):
-        room = margin / 0.32 * n**0.5 - stats.t.isf(0.025, n - 1) * spread / (n - 1) ** 0.5
-        return max(0, 2 * stats.norm.cdf(room) - 1) * stats.chi.pdf(spread, n - 1)
-
-    assert found.at(n) == pytest.approx(integrate.quad(fits, 0, 12, epsabs=1e-3)[0], abs=0.015)
+    low, high = simulated(0, n, 0.05)
+    assert found.at(n) == pytest.approx(np.mean(0.32 * np.maximum(-low, high) < margin), abs=0.015)
 
 
 def test_a_ratio_has_the_power_of_its_own_method_and_missing_values_cost_repetitions(tmp_path):

@@ -86,29 +86,15 @@ def test_an_interval_that_includes_zero_leaves_the_question_open(abstract):
     )
 
 
-def test_skewed_differences_get_the_bootstrap_interval_of_the_view(source, abstract):
-    # 102.3 ± 2.2622 * 52.16
-    low, high = source.results.sql(
-        "SELECT ci_low, ci_high FROM bootstrap_contrasts WHERE metric = 'tail'"
-    ).row(0)
-    assert (
-        f"+102 (95% CI −15.7 to +220; skewed differences, bootstrap 95% CI +{low:.3g} to +{high:.3g};"
-        in abstract.effects["tail"]
-    )
+def test_skewed_differences_get_an_interval_that_is_longer_on_that_side(abstract):
+    # 102.3 ± 2.2622 * 52.16, and above it 52.16 * 2.125 * (2 * 2.2622^2 + 1) / (6 * sqrt(10)) more
+    assert "+102 (95% CI −15.7 to +285; 10 pairs;" in abstract.effects["tail"]
 
 
 @pytest.mark.parametrize(
     ("changes", "ending"),
     [
         ({"p_holm": 0.2}, "which is inconclusive as the interval and the test disagree."),
-        (
-            {"skewed": True, "_bootstrap": {"ci_low": -1.0, "ci_high": None}},
-            "bootstrap 95% CI −1 to ∞; 10 pairs; p < 0.0001), which is inconclusive as the two intervals disagree.",
-        ),
-        (
-            {"skewed": True, "_bootstrap": {"ci_low": None, "ci_high": 10.0}},
-            "skewed differences, so this may be too narrow; 10 pairs; p < 0.0001).",
-        ),
         (
             {"sd": 0, "ci_low": 10.0, "ci_high": 10.0, "p": None, "p_holm": None},
             "+10 (10 pairs), the same in every pair.",

@@ -11,6 +11,7 @@ from benchmarks.folders import MadeUp
 from pipeline.core.environment import Metric
 from pipeline.core.errors import InputError
 from pipeline.results.api import Results
+from tests.reference import lengthened
 
 GRID = [{"condition": c, "model": m} for m in ("small", "large") for c in ("control", "nudge")]
 METRICS = [Metric(name="score"), Metric(name="chance"), Metric(name="won", kind="binary")]
@@ -62,14 +63,14 @@ def test_verdicts_follow_intervals_that_hold_jointly(tmp_path):
     tests = {row["claim"]: row for row in results.sql("FROM claim_tests").to_dicts()}
     level = 1 - 0.05 / 6  # two contrasts, an interaction, a ratio and two means
     expected = {
-        "loss": stats.ttest_rel(score[3], score[2]).confidence_interval(level),
-        "more": stats.ttest_rel(score[3] - score[2], score[1] - score[0]).confidence_interval(level),
-        "chance": stats.ttest_1samp(score[3] - 6, 0).confidence_interval(level),
+        "loss": lengthened(score[3] - score[2], level),
+        "more": lengthened(score[3] - score[2] - score[1] + score[0], level),
+        "chance": lengthened(score[3] - 6, level),
         "rate": stats.binomtest(12, 12).proportion_ci(level, method="wilson"),
     }
     for name, interval in expected.items():
         assert (tests[name]["ci_low"], tests[name]["ci_high"]) == pytest.approx(tuple(interval), abs=1e-9)
-    at_limit = stats.ttest_1samp(score[3] - tests["ratio"]["ci_low"] * score[2], 0)
+    at_limit = stats.ttest_1samp(score[3] - tests["ratio"]["t_low"] * score[2], 0)
     assert at_limit.pvalue == pytest.approx(1 - level)
     assert "model=other" in tests["absent"]["note"]
 
@@ -129,7 +130,7 @@ def test_a_ratio_of_ratios_tests_a_relative_fall_by_the_jackknife(tmp_path):
 
     error = np.std([logarithm(np.delete(score, seed, axis=1)) for seed in range(8)]) * 7**0.5
     limits = np.exp(stats.t.interval(1 - 0.05 / 3, 7, logarithm(score), error))
-    assert [relative[key] for key in ("estimate", "ci_low", "ci_high")] == pytest.approx(
+    assert [relative[key] for key in ("estimate", "t_low", "t_high")] == pytest.approx(
         [np.exp(logarithm(score)), *limits]
     )
     assert relative["comparison"] == "(condition: nudge / control) × (model: large / small)"

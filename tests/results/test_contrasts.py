@@ -17,6 +17,7 @@ from pipeline.results.api import Results
 from pipeline.results.outside.compare import over_scores
 from pipeline.results.statistics import design
 from pipeline.results.store.manifest import Factor
+from tests.reference import lengthened, lengthened_p
 
 SLEEP = (
     [0.7, -1.6, -0.2, -1.2, -0.1, 3.4, 3.7, 0.8, 0.0, 2.0],
@@ -45,13 +46,31 @@ def limits(row):
     return row["ci_low"], row["ci_high"]
 
 
+def plain(row):
+    return row["t_low"], row["t_high"]
+
+
 def test_paired_t_gives_rs_answer_for_the_sleep_data():
     row = analyse("FROM contrasts", sleep=SLEEP)["sleep"]
     assert (row["n"], row["method"]) == (10, "paired t")
     assert row["diff"] == pytest.approx(-1.58)
     assert row["diff"] / row["sd"] * math.sqrt(10) == pytest.approx(-4.0621, abs=5e-5)
+    assert plain(row) == pytest.approx((-2.4598858, -0.7001142), abs=5e-8)
+    # The skew points away from zero, so the end that faces zero and p are R's too.
     assert row["p"] == pytest.approx(0.002833, abs=5e-7)
-    assert limits(row) == pytest.approx((-2.4598858, -0.7001142), abs=5e-8)
+    assert limits(row) == pytest.approx((lengthened(np.subtract(*SLEEP))[0], -0.7001142), abs=5e-8)
+
+
+def test_the_interval_at_the_p_values_own_level_just_reaches_zero():
+    towards, balanced = [5, 6, 5, 7, 6, 5, 6, -6], [1, 1, 1, 1, 1, 1, 1, -6.9]
+    samples = {"up": towards, "down": np.negative(towards), "balanced": balanced}
+    pairs = {name: (sample, [0] * 8) for name, sample in samples.items()}
+    rows = analyse("FROM contrasts", **pairs)
+    assert rows["up"]["p"] == rows["down"]["p"] == pytest.approx(lengthened_p(towards))
+    assert rows["up"]["t_low"] > 0 > rows["up"]["ci_low"]
+    assert rows["balanced"]["p"] == 1
+    at_p = analyse("FROM contrasts", alpha=rows["up"]["p"], **pairs)
+    assert (at_p["up"]["ci_low"], at_p["down"]["ci_high"]) == pytest.approx((0, 0), abs=1e-7)
 
 
 def test_paired_and_unpaired_intervals_equal_scipys_at_any_size():
@@ -62,10 +81,15 @@ def test_paired_and_unpaired_intervals_equal_scipys_at_any_size():
     rows = analyse("FROM contrasts", **samples)
     for name, (x, y) in samples.items():
         row, paired, welch = rows[name], stats.ttest_rel(x, y), stats.ttest_ind(x, y, equal_var=False)
-        assert limits(row) == pytest.approx(tuple(paired.confidence_interval()), abs=1e-9)
-        assert row["p"] == pytest.approx(paired.pvalue, rel=1e-9, abs=0)
+        assert plain(row) == pytest.approx(tuple(paired.confidence_interval()), abs=1e-9)
+        assert limits(row) == pytest.approx(lengthened(x - y), abs=1e-9)
+        if name != "n30000":
+            assert row["p"] == pytest.approx(lengthened_p(x - y), rel=1e-6)
+        n, (low, high) = len(x), welch.confidence_interval()
+        third = stats.kstat(x - 1000, 3) - stats.kstat(y - 1000, 3) if n > 2 else 0
+        more = third / (x.var(ddof=1) + y.var(ddof=1)) * (2 * stats.t.ppf(0.975, welch.df) ** 2 + 1) / (6 * n)
         unpaired = row["unpaired_low"], row["unpaired_high"]
-        assert unpaired == pytest.approx(tuple(welch.confidence_interval()), abs=1e-9)
+        assert unpaired == pytest.approx((low + min(more, 0), high + max(more, 0)), abs=1e-8)
         assert row["reps_saved"] == pytest.approx(len(x) * ((x.var() + y.var()) / (x - y).var() - 1))
     assert rows["n500"]["skew"] == pytest.approx(stats.skew(np.subtract(*samples["n500"]), bias=False))
     assert rows["n500"]["skewed"]
@@ -112,8 +136,11 @@ def test_fieller_gives_the_patch_datas_interval():
     y = [8406, 2342, 8187, 8459, 4795, 3516, 4796, 10238]
     row = analyse("FROM ratios", alpha=0.1, patch=(x, y))["patch"]
     assert row["ratio"] == pytest.approx(-0.0713, abs=5e-5)
-    assert limits(row) == pytest.approx((-0.249, 0.170), abs=5e-4)
-    for limit in limits(row):
+    assert plain(row) == pytest.approx((-0.249, 0.170), abs=5e-4)
+    residuals = (np.array(x) - row["ratio"] * np.array(y)) / np.mean(y)
+    more = np.subtract(lengthened(residuals, 0.9), stats.ttest_1samp(residuals, 0).confidence_interval(0.9))
+    assert limits(row) == pytest.approx(tuple(plain(row) + more))
+    for limit in plain(row):
         assert stats.ttest_1samp(np.array(x) - limit * np.array(y), 0).pvalue == pytest.approx(0.1, abs=1e-9)
 
 
@@ -138,7 +165,7 @@ def test_degenerate_samples_get_no_p_value_and_a_note():
     assert (rows["one"]["diff"], *limits(rows["one"])) == (1, None, None)
     assert (rows["same"]["diff"], *limits(rows["same"])) == (0, 0, 0)
     assert (rows["unusable"]["n"], rows["unusable"]["dropped"], rows["unusable"]["diff"]) == (0, 3, None)
-    assert rows.pop("tiny")["p"] == pytest.approx(stats.ttest_1samp([1, 3, 4], 0).pvalue)
+    assert rows.pop("tiny")["p"] == pytest.approx(lengthened_p([1, 3, 4]))
     assert all(row["p"] is None and row["p_holm"] is None and row["note"] for row in rows.values())
 
 
@@ -176,12 +203,12 @@ def test_a_full_grid_gives_each_pair_once_with_holm_estimates_and_interactions(t
     ]
     expected += [("model", "a/large", "z/small", c, None) for c in conditions]
     assert [(r["factor"], r["level"], r["baseline"], r["condition"], r["model"]) for r in rows] == expected
-    p = [stats.ttest_rel(score[c or a, m or a], score[c or b, m or b]).pvalue for _, a, b, c, m in expected]
+    p = [lengthened_p(score[c or a, m or a] - score[c or b, m or b]) for _, a, b, c, m in expected]
     assert [r["p_holm"] for r in rows] == pytest.approx(multipletests(p, method="holm")[1])
 
     mean, rate, _ = results.sql("FROM estimates WHERE condition = 'aware' AND model = 'a/large'").to_dicts()
     values = score["aware", "a/large"]
-    interval = tuple(stats.ttest_1samp(values, 0).confidence_interval())
+    interval = lengthened(values)
     assert limits(mean) == pytest.approx(interval, abs=1e-9)
     assert (mean["median"], mean["min"], mean["max"]) == pytest.approx(
         (np.median(values), min(values), max(values))
@@ -200,7 +227,7 @@ def test_a_full_grid_gives_each_pair_once_with_holm_estimates_and_interactions(t
             None,
         )
         small, large = (score[row["level"], m] - score[row["baseline"], m] for m in models)
-        assert limits(row) == pytest.approx(tuple(stats.ttest_rel(large, small).confidence_interval()))
+        assert limits(row) == pytest.approx(lengthened(large - small))
 
 
 def test_a_grid_that_is_no_product_pairs_only_cells_that_differ_in_one_factor(tmp_path):

@@ -9,6 +9,7 @@ from pipeline.core.environment import Metric
 from pipeline.results import stopping
 from pipeline.results.api import Results
 from pipeline.results.store.folder import Folder
+from tests.reference import lengthened
 
 CELLS = [{"condition": "control"}, {"condition": "nudge"}]
 RULE = {"looks": [10, 15]}
@@ -82,7 +83,7 @@ def test_views_report_the_adjusted_interval_of_the_last_look_reached(tmp_path):
     made.fill(0, score=np.zeros(17))
     made.fill(1, score=values)
     [row] = results.sql("FROM contrasts").to_dicts()
-    expected = stats.ttest_1samp(values[:15], 0).confidence_interval(1 - 0.018323)
+    expected = lengthened(values[:15], 1 - 0.018323)
     assert (row["n"], row["dropped"], row["pending"]) == (15, 0, 5)
     assert (row["ci_low"], row["ci_high"]) == pytest.approx(tuple(expected), abs=1e-4)
     assert results.sql("SELECT n FROM looks WHERE reported").item() == 15

@@ -9,6 +9,7 @@ from scipy import stats
 from benchmarks.folders import MadeUp
 from pipeline.core.environment import Metric
 from pipeline.results.api import Results
+from tests.reference import lengthened, lengthened_p
 
 DOSES = [8, 2, 32, 0.5]
 
@@ -34,10 +35,12 @@ def test_a_trend_is_a_t_test_of_whole_repetitions_slopes_with_other_factors_fixe
     for row in rows[2:]:
         values = np.array([score[row["condition"], dose] for dose in DOSES])
         slopes, intercepts = np.polyfit(DOSES, values[:, ~np.isnan(values).any(axis=0)], 1)
-        test = stats.ttest_1samp(slopes, 0)
         assert (row["slope"], row["intercept"]) == pytest.approx((slopes.mean(), intercepts.mean()))
         assert (*limits(row), row["p"]) == pytest.approx(
-            (*test.confidence_interval(), test.pvalue), rel=1e-9, abs=0
+            (*lengthened(slopes), lengthened_p(slopes)), rel=1e-6
+        )
+        assert (row["t_low"], row["t_high"]) == pytest.approx(
+            tuple(stats.ttest_1samp(slopes, 0).confidence_interval())
         )
         assert row["skew"] == pytest.approx(stats.skew(slopes, bias=False))
         assert row["fitted_levels"] == [0.5, 2, 8, 32]
@@ -57,9 +60,9 @@ def test_a_rates_trend_keeps_its_width_and_over_two_levels_is_the_contrast(tmp_p
     three, two, never, _ = results.sql("FROM trends").to_dicts()
 
     slopes = np.polyfit([0.1, 0.3, 0.5], won[:3], 1)[0]
-    padded = stats.ttest_1samp([*slopes, -2.5, 2.5], 0)
-    assert (three["n"], three["slope"], three["p"]) == pytest.approx((6, slopes.mean(), padded.pvalue))
-    assert limits(three) == pytest.approx((padded.confidence_interval().low, 2.5))
+    padded = [*slopes, -2.5, 2.5]
+    assert (three["n"], three["slope"], three["p"]) == pytest.approx((6, slopes.mean(), lengthened_p(padded)))
+    assert limits(three) == pytest.approx((lengthened(padded)[0], 2.5))
     assert limits(never) == pytest.approx(stats.ttest_1samp([0] * 6 + [-2.5, 2.5], 0).confidence_interval())
     assert never["p"] is None
     [pair] = results.sql("FROM contrasts WHERE metric = 'won' AND condition = 'two'").to_dicts()
@@ -74,9 +77,9 @@ def test_a_trend_stops_at_the_reported_look_and_takes_its_bound(tmp_path):
     for cell in range(3):
         made.fill(cell, score=values[cell])
     [row] = Results(tmp_path).sql("FROM trends").to_dicts()
-    test = stats.ttest_1samp(np.polyfit([1, 2, 4], values[:, :10], 1)[0], 0)
+    slopes = np.polyfit([1, 2, 4], values[:, :10], 1)[0]
     assert (row["n"], row["pending"]) == (10, 10)
-    assert limits(row) == pytest.approx(test.confidence_interval(1 - 0.003051), rel=1e-3)
+    assert limits(row) == pytest.approx(lengthened(slopes, 1 - 0.003051), rel=1e-3)
 
 
 def test_numeric_levels_are_shown_rising_and_the_first_listed_stays_the_baseline(tmp_path):

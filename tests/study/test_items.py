@@ -6,6 +6,7 @@ import pickle
 import shutil
 import statistics
 
+import numpy as np
 import pytest
 from scipy import stats
 
@@ -24,6 +25,7 @@ from pipeline.study.grid.grid import compose
 from pipeline.study.replay import replay_each
 from pipeline.study.status import describe_folder
 from pipeline.testing import run_in_process
+from tests.reference import lengthened, lengthened_p
 from tests.sweeps import TOY, one, resume
 
 OLD = [0.1, 0.9, 0.4, 0.7, 0.2, 0.8, 0.3, 0.6]
@@ -68,10 +70,10 @@ def item_means(results, condition, where="true"):
 
 def test_every_row_is_a_repetition_and_cells_are_paired_by_it(quiz):
     results = quiz()
-    expected = stats.ttest_rel(NEW, OLD)
+    differences = np.subtract(NEW, OLD)
     row = results.sql("FROM contrasts WHERE metric = 'score'").row(0, named=True)
-    assert (row["n"], row["p"]) == (8, pytest.approx(expected.pvalue))
-    assert (row["ci_low"], row["ci_high"]) == pytest.approx(tuple(expected.confidence_interval()))
+    assert (row["n"], row["p"]) == (8, pytest.approx(lengthened_p(differences)))
+    assert (row["ci_low"], row["ci_high"]) == pytest.approx(lengthened(differences))
     assert one(results, "SELECT method FROM contrasts WHERE metric = 'passed'") == "Tango"
     assert (
         one(results, "SELECT value FROM metrics WHERE item = 'x2' AND condition = 'new' AND metric = 'score'")
@@ -82,7 +84,7 @@ def test_every_row_is_a_repetition_and_cells_are_paired_by_it(quiz):
 
 def test_an_items_samples_are_averaged_in_every_view(sampled):
     old, new = item_means(sampled, "old"), item_means(sampled, "new")
-    interval = pytest.approx(tuple(stats.ttest_rel(new, old).confidence_interval()))
+    interval = pytest.approx(lengthened(np.subtract(new, old)))
     assert one(sampled, "SELECT count(*) FROM runs") == 48
     for view in ("contrasts", "claim_tests"):
         n, *limits = sampled.sql(f"SELECT n, ci_low, ci_high FROM {view} WHERE metric = 'score'").row(0)
@@ -100,7 +102,7 @@ def test_an_items_samples_are_averaged_in_every_view(sampled):
 def test_categories_have_their_own_estimates_and_contrasts(sampled):
     old, new = (item_means(sampled, arm, "item IN ('x1', 'x3', 'x5', 'x7')") for arm in ("old", "new"))
     odd = "metric = 'score' AND category = 'odd'"
-    expected = stats.ttest_rel(new, old).pvalue
+    expected = lengthened_p(np.subtract(new, old))
     assert sampled.sql(f"SELECT n, p FROM category_contrasts WHERE {odd}").rows() == [
         (4, pytest.approx(expected))
     ]

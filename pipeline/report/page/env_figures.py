@@ -58,8 +58,9 @@ def _query(source: ExhibitSource, figure: FigureSpec) -> str:
         return f"{start}\nFROM figure WHERE {kept}" if "run_id" in columns else own
     if missing := [c for c in ("run_id", *(() if figure.per_cell else "xy")) if c not in columns]:
         raise InputError(f"its query has no column {', '.join(missing)}.")
-    # An item's samples are averaged, under the ID of one of them.
-    unit = ", min(run_id) OVER (PARTITION BY cell_id, seed) AS _unit" * (source.manifest.samples > 1)
+    # An item's samples, or a wording's runs, are averaged under the ID of one of them.
+    together = "wording" if source.manifest.wordings else "seed" if source.manifest.samples > 1 else None
+    unit = f", min(run_id) OVER (PARTITION BY cell_id, {together}) AS _unit" if together else ""
     kept = f" AND seed NOT IN ({excluded})" if excluded else ""
     complete = f"(SELECT run_id, {factors}{unit} FROM runs WHERE status = 'complete'{kept}) r"
     qualified = ", ".join(f"r.{quoted(column)}" for column in source.columns)
@@ -135,7 +136,8 @@ def _drawn(source: ExhibitSource, figure: FigureSpec, exhibit: Exhibit) -> Exhib
     if (drawn := sum(len(trace.rows) for trace in traces)) < len(data):
         cut.append(f"Drawn: {drawn:,} of {len(data):,} rows, from the first cells and series.")
     method = "Wilson" if figure.binary else "t"
-    how = f"Means over {'items' if source.manifest.items else 'runs'}, with unadjusted, pointwise 95% {method} intervals."
+    unit = source.manifest.interval_unit.replace("repetition", "run")
+    how = f"Means over {unit}s, with unadjusted, pointwise 95% {method} intervals."
     return replace(
         exhibit,
         svg=facet_plot(figure, traces),

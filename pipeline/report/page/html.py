@@ -11,11 +11,12 @@ from pipeline.report.links import REPORT
 from pipeline.report.page.env_figures import env_figures
 from pipeline.report.page.item_tables import item_tables
 from pipeline.report.page.metric_figures import metric_sections
+from pipeline.report.page.wording_figures import wording_exhibits
 from pipeline.report.pages import templates
 from pipeline.report.wording.abstract import Abstract, abstract_of
 from pipeline.report.wording.cells import item_preview
 from pipeline.report.wording.comparisons import trends
-from pipeline.report.wording.design import conditions, shared_settings
+from pipeline.report.wording.design import conditions, shared_settings, shared_wordings
 from pipeline.report.wording.methods import commands, methods_of
 from pipeline.results.api import Results
 from pipeline.results.reader.warnings import abridged
@@ -51,6 +52,8 @@ def write_pages(source: ExhibitSource, abstract: Abstract, patience: float = PAT
     methods = {method for exhibit in per_metric for method in exhibit.data["method"].unique()}
     methods |= {"trend" for _ in trends(source)}
     by_item = item_tables(source, sections[0].info["metric"]) if sections and source.manifest.items else {}
+    worded = abstract.effects and source.manifest.wordings
+    by_wording = wording_exhibits(source, list(abstract.effects)) if worded else []
     out = "OUT" if source.manifest.exported else str(folder)
     values: dict[str, Any] = {
         "source": source,
@@ -65,12 +68,14 @@ def write_pages(source: ExhibitSource, abstract: Abstract, patience: float = PAT
         "tables": tables,
         "sections": sections,
         "by_item": by_item,
+        "by_wording": by_wording,
+        "wordings": shared_wordings(source.manifest),
         "item_preview": item_preview,
         "undrawn": undrawn,
         "figures": figures,
         "late": late,
         "warnings": abridged(source.warnings),
-        "judged": source.frame("FROM metric_info").filter("model_labelled")["metric"].to_list(),
+        "judged": source.judged,
         "methods": methods_of(results, methods),
         "commands": commands(source.manifest, out),
     }
@@ -83,6 +88,7 @@ def write_pages(source: ExhibitSource, abstract: Abstract, patience: float = PAT
             *figures,
             *tables.values(),
             *by_item.values(),
+            *by_wording,
         ],
     )
     folder.write(REPORT, page.encode(errors="replace"))
@@ -124,6 +130,11 @@ def _tables(source: ExhibitSource) -> list[Exhibit]:
             "FROM calls WHERE model_version <> '' GROUP BY ALL ORDER BY model_id, first_seed, model_version",
         ),
     }
+    if source.judged:
+        queries["judge"] = (
+            "The judge's errors, by people's labels",
+            "SELECT * FROM judge_errors WHERE labelled > 0",
+        )
     if source.exclusions:
         queries["exclusions"] = (
             "Exclusions",

@@ -10,7 +10,7 @@ from pipeline.report.exhibit import Exhibit, ExhibitSource, Row, file_name
 from pipeline.report.page.trend_figures import dose_responses
 from pipeline.report.plots.intervals import Interval, interval_plot
 from pipeline.report.wording.cells import level_label
-from pipeline.report.wording.comparisons import pairs_counted, trends
+from pipeline.report.wording.comparisons import CORRECTED, pairs_counted, trends
 from pipeline.report.wording.sentences import MetricWords
 from pipeline.results.statistics.definitions import literal, quoted
 
@@ -99,9 +99,14 @@ def _estimates(source: ExhibitSource, info: Row, data: pl.DataFrame) -> Exhibit:
 
 
 def _forest(source: ExhibitSource, info: Row, comparisons: Sequence[Row]) -> Exhibit:
-    data, first = (
-        source.frame("FROM contrasts").filter(pl.col("metric") == info["metric"]),
-        comparisons[:MAX_ROWS],
+    first, corrected = comparisons[:MAX_ROWS], any("_labelled" in row for row in comparisons)
+    view = "corrected_contrasts" if corrected else "contrasts"
+    data = source.frame(CORRECTED).drop("_judge_note") if corrected else source.frame("FROM contrasts")
+    data = data.filter(pl.col("metric") == info["metric"])
+    about = (
+        "They are corrected by people's labels, unless marked."
+        if corrected
+        else "Grey: the same runs taken as unmatched."
     )
     sizes = Counter(source.fixed(row) for row in first)
     # Contrasts that would be alone under their heading go together under what they compare.
@@ -111,9 +116,9 @@ def _forest(source: ExhibitSource, info: Row, comparisons: Sequence[Row]) -> Exh
     return Exhibit(
         f"contrasts-{file_name(info['metric'])}",
         "Paired differences",
-        f"SELECT * FROM contrasts WHERE metric = {literal(info['metric'])}",
+        f"SELECT * FROM {view} WHERE metric = {literal(info['metric'])}",
         data,
-        f"Mean differences with 95% {_methods(data)} intervals. Grey: the same runs taken as unmatched."
+        f"Mean differences with 95% {_methods(data)} intervals. {about}"
         + f" {MetricWords(source, info).selection(source.pair_unit)}" * any(row["_lost"] for row in first),
         interval_plot(rows, f"Difference in {_axis(info)}", differences=True),
         f"Drawn: the first {MAX_ROWS} of {len(data):,} contrasts." if len(data) > MAX_ROWS else "",
@@ -124,10 +129,10 @@ def _difference(source: ExhibitSource, row: Row, alone: bool) -> Interval:
     versus, fixed = source.versus(row), source.fixed(row)
     heading, label = (versus, fixed) if alone and fixed else (fixed, versus)
     bounds, unpaired = (row["ci_low"], row["ci_high"]), (row["unpaired_low"], row["unpaired_high"])
-    label = f"{label} ({pairs_counted(row, source.pair_unit)})"
-    return Interval(
-        heading, label, row["diff"], bounds, url=source.pairs_link(row), unpaired=unpaired
-    )
+    if row.get("_judge_note"):
+        label += ", judge alone"
+    label = f"{label} ({pairs_counted(row, source.pair_unit, source.manifest.wordings)})"
+    return Interval(heading, label, row["diff"], bounds, url=source.pairs_link(row), unpaired=unpaired)
 
 
 def _methods(data: pl.DataFrame) -> str:

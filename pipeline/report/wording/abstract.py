@@ -37,20 +37,23 @@ def abstract_of(source: ExhibitSource) -> Abstract:
     counts = total.row(0, named=True)
     state = state_of(source.results.folder, manifest, counts, counts["cost_usd"])
     by_metric, main = comparisons(source), main_metrics(source) if counts["complete"] else []
-    shown = main[:MAX_METRICS]
-    room = min(4, MAX_QUOTED // max(len(shown), 1))
-    effects = {
-        info["metric"]: " ".join(
-            _differences(source, info, by_metric[info["metric"]], room)
-            if by_metric
-            else _means(source, info, max(room, 3))
-        )
-        for info in shown
-    }
+    judged = [info for info in _scored(source) if info["model_labelled"] and info not in main] if main else []
+    shown, others = main[:MAX_METRICS] + judged[:MAX_METRICS], main[MAX_METRICS:] + judged[MAX_METRICS:]
+    effects, chosen = {}, False
+    for group in (main[:MAX_METRICS], judged[:MAX_METRICS]):
+        room = min(4, MAX_QUOTED // max(len(group), 1))
+        for info in group:
+            rows = by_metric.get(info["metric"], ())
+            said = _differences(source, info, rows, room) if by_metric else _means(source, info, max(room, 3))
+            effects[info["metric"]] = " ".join(said)
+            chosen |= len(rows) > room
     tests = [sum(row["p"] is not None for row in by_metric.get(info["metric"], ())) for info in shown]
-    chosen = any(len(by_metric.get(info["metric"], ())) > room for info in shown) and any(tests)
     verdicts = _verdicts(source) if shown else []
-    cautions = " ".join(_cautions(source, state, verdicts, tests, chosen, main)) if shown else ""
+    cautions = (
+        " ".join(_cautions(source, state, verdicts, tests, chosen and any(tests), shown, others))
+        if shown
+        else ""
+    )
     opening = compared(manifest, source.cells, finished=state.name == "finished")
     return Abstract(state, " ".join([opening, *_excluded(source)]), effects, verdicts, cautions, by_metric)
 
@@ -66,10 +69,14 @@ def _excluded(source: ExhibitSource) -> list[str]:
 
 def main_metrics(source: ExhibitSource) -> list[Row]:
     """Of those that have been scored, the ones declared main, or else all."""
+    infos = _scored(source)
+    return [info for info in infos if info["main"]] or infos
+
+
+def _scored(source: ExhibitSource) -> list[Row]:
     contrasts = source.frame("FROM contrasts")
     scored = set((contrasts if len(contrasts) else source.frame("FROM estimates"))["metric"])
-    infos: list[Row] = [row for row in source.frame("FROM metric_info").to_dicts() if row["metric"] in scored]
-    return [info for info in infos if info["main"]] or infos
+    return [row for row in source.frame("FROM metric_info").to_dicts() if row["metric"] in scored]
 
 
 def _differences(source: ExhibitSource, info: Row, rows: Sequence[Row], room: int) -> Iterator[str]:
@@ -86,7 +93,14 @@ def _differences(source: ExhibitSource, info: Row, rows: Sequence[Row], room: in
         ranked = sorted((row for row in rows if evidence(row) < Strength.IDENTICAL), key=evidence)
         clear = sum(evidence(row) < Strength.FRAGILE for row in rows)
         quoted = ranked[: max(1, min(clear, room - bool(sloped))) if clear or not sloped else 0]
-    yield from (words.contrast(row) for row in quoted)
+    spreads = source.frame("FROM wording_spread").to_dicts() if source.manifest.wordings else []
+    by_sides = {source.sides(one): one for one in spreads if one["metric"] == info["metric"] and one["n"] > 1}
+    for row in quoted:
+        yield words.contrast(row)
+        if (spread := by_sides.get(source.sides(row))) and "_labelled" not in row and row["sd"]:
+            yield words.spread(row, spread)
+    if unchecked := next((row["_judge_note"] for row in rows if row.get("_judge_note")), None):
+        yield unchecked
     if sloped:
         first = min(sloped, key=lambda row: evidence(as_contrast(row)))
         yield words.trend(first)
@@ -133,7 +147,8 @@ def _verdict(rows: Sequence[Row]) -> tuple[str, str]:
     said = f"The claim “{text}” was {verdict}" + f" for {listed(scopes, most=4)}" * bool(scopes)
     if verdict == "not tested":
         return verdict, f"{said}. {first['note'].partition(' Exploratory: ')[0]}"
-    return verdict, f"{said}{', in an exploratory analysis' * first['exploratory']}."
+    about_judge = (first["note"] or "").partition("Exploratory: ")[0]
+    return verdict, f"{said}{', in an exploratory analysis' * first['exploratory']}. {about_judge}".strip()
 
 
 def _cautions(
@@ -142,10 +157,10 @@ def _cautions(
     verdicts: Sequence[tuple[str, str]],
     tests: Sequence[int],
     chosen: bool,
-    main: Sequence[Row],
+    shown: Sequence[Row],
+    others: Sequence[Row],
 ) -> Iterator[str]:
     """`tests` counts each shown metric's p-values, and `chosen` says that not all are quoted."""
-    shown, others = main[:MAX_METRICS], main[MAX_METRICS:]
     missing = (
         "SELECT count(*) FROM _kept ANTI JOIN (FROM _stored_runs WHERE status = 'complete') USING (run_id)"
     )
@@ -155,6 +170,7 @@ def _cautions(
         yield _look(source, looks, state)
     if scope := source.frame("FROM _scope").item():
         yield f"Each result {scope[0].lower()}{scope[1:]}"
+    yield from source.single_wording
     if chosen:
         yield "Where a metric has many comparisons, those that showed a difference are quoted first."
     if sum(tests) > 1:

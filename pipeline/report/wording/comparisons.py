@@ -6,6 +6,19 @@ from pipeline.report.exhibit import ExhibitSource, Row
 from pipeline.report.pages import counted
 from pipeline.results.statistics.ordering import number
 
+CORRECTED = "FROM _corrected_contrasts"
+_CORRECTED = (
+    "diff",
+    "ci_low",
+    "ci_high",
+    "p",
+    "p_holm",
+    "method",
+    "note",
+    "unpaired_low",
+    "unpaired_high",
+    "reps_saved",
+)
 _NOISY = ("diff", "ci_low", "ci_high", "unpaired_low", "unpaired_high")
 
 # `dropped` also counts the pairs that only wait for a run.
@@ -25,17 +38,29 @@ WHERE s.started AND (a.waits OR b.waits) AND NOT (a.failed OR b.failed) GROUP BY
 def comparisons(source: ExhibitSource) -> dict[str, list[Row]]:
     """By metric. Each row gains `_unfinished` and `_lost`, which sum to `dropped`.
 
-    The underscore keeps them apart from the factors' columns.
+    That of a judged metric gains `_judge_note`, or once people have labelled enough, `_labelled` and the corrected
+    figures. The underscore keeps them apart from the factors' columns.
     """
     contrasts, ids = source.frame("FROM contrasts"), [planned.cell.id for planned in source.manifest.cells]
     waiting = source.frame(_UNFINISHED).rows() if contrasts["dropped"].sum() else []
     unfinished = {(ids[baseline], ids[level]): count for baseline, level, count in waiting}
+    checked = source.frame(CORRECTED).to_dicts() if source.judged else []
+    corrections = {(row["metric"], source.sides(row)): _correction(row) for row in checked}
     by_metric: dict[str, list[Row]] = {}
     for row in contrasts.to_dicts():
-        waits = unfinished.get(source.sides(row), 0)
+        sides = source.sides(row)
+        waits = unfinished.get(sides, 0)
         more = {"_unfinished": waits, "_lost": row["dropped"] - waits}
+        more |= corrections.get((row["metric"], sides), {})
         by_metric.setdefault(row["metric"], []).append({**row, **_without_noise(row), **more})
     return by_metric
+
+
+def _correction(row: Row) -> dict[str, Any]:
+    """The means stay the judge's. No standard deviation says that a corrected difference never varies."""
+    if row["diff"] is None:
+        return {"_judge_note": row["_judge_note"], "note": row["note"]}
+    return {name: row[name] for name in _CORRECTED} | {"_labelled": row["labelled"], "sd": None}
 
 
 def trends(source: ExhibitSource) -> list[Row]:
@@ -51,5 +76,10 @@ def _without_noise(row: Row) -> dict[str, Any]:
     return {name: 0.0 for name in _NOISY if row[name] is not None and abs(row[name]) <= 1e-13 * scale}
 
 
-def pairs_counted(row: Row, unit: str) -> str:
+def pairs_counted(row: Row, unit: str, wordings: int) -> str:
+    """`unit` is what a repetition is called here. With wordings, `n` counts those."""
+    if wordings:
+        return counted(row["n"], "wording") + (
+            f", {counted(row['_lost'], unit)} lost" if row["_lost"] else ""
+        )
     return f"{row['n']:,} of " * bool(row["_lost"]) + counted(row["n"] + row["_lost"], unit)

@@ -32,10 +32,9 @@ def compared(manifest: Manifest, cells: CellNames, finished: bool) -> str:
         opening = f"We compared {listed([_factor(manifest, cells, f) for f in varied], most=20)} in {where}"
         if len(manifest.cells) < math.prod(len(factor.levels) for factor in varied):
             opening += f", in {len(manifest.cells):,} of their combinations"
+    worded = f", under {counted(manifest.planned_units, 'wording')}" if manifest.wordings else ""
     whole = finished and all(len(planned.seeds) == len(manifest.seeds) for planned in manifest.cells)
-    return (
-        f"{opening}, {_over(manifest, bool(varied), '' if whole else 'up to ')}. {agents(manifest)}".strip()
-    )
+    return f"{opening}, {_over(manifest, bool(varied), '' if whole else 'up to ')}{worded}. {agents(manifest)}".strip()
 
 
 def _factor(manifest: Manifest, cells: CellNames, factor: Factor) -> str:
@@ -85,6 +84,24 @@ def agents(manifest: Manifest) -> str:
     return " ".join(said)
 
 
+def about_single_wording(manifest: Manifest) -> list[str]:
+    """A sentence if findings rest on a single wording of some text. Without a treatment's text, scripts read none."""
+    cells = [planned.cell for planned in manifest.cells]
+    if cells[0].fork:
+        return []
+    if not manifest.wordings:
+        read = any(cell.condition_text or cell.inject for cell in cells) or any(
+            m.is_llm for m in _models(manifest)
+        )
+        return ["Each result holds for the one wording that was run, and may not for others."] if read else []
+    fixed = list(dict.fromkeys(cell.condition for cell in cells if cell.condition_text or cell.inject))
+    if not fixed:
+        return []
+    return [
+        f"A text of {listed(fixed)} had only one wording, and results that involve it hold for that wording."
+    ]
+
+
 def conditions(manifest: Manifest) -> list[ConditionSummary]:
     grouped: dict[str, list[Cell]] = {}
     for planned in manifest.cells:
@@ -92,12 +109,12 @@ def conditions(manifest: Manifest) -> list[ConditionSummary]:
     factors = {factor.key for factor in manifest.factors if len(factor.levels) > 1}
     settings, prompts = _differing(grouped, _settings), _differing(grouped, lambda cell: cell.prompts)
     edits = _differing(grouped, lambda c: {str(at): t for at, t in (c.fork.edits if c.fork else {}).items()})
-    wordings = {cells[0].condition_text: name for name, cells in grouped.items()}
+    whole_texts = {cells[0].condition_text: name for name, cells in grouped.items()}
     return [
         ConditionSummary(
             name,
             [
-                *dict.fromkeys(text for cell in cells for text in _texts(cell, wordings)),
+                *dict.fromkeys(text for cell in cells for text in _texts(cell, whole_texts)),
                 *((f"Prompt {key}", text) for key, texts in prompts[name].items() for text in texts),
                 *(
                     (f"Event {at} reads", t or "(nothing)")
@@ -111,21 +128,36 @@ def conditions(manifest: Manifest) -> list[ConditionSummary]:
     ]
 
 
+def shared_wordings(manifest: Manifest) -> list[tuple[str, str]]:
+    """The wordings of the prompts that all cells share, each after what it is."""
+    wordings = manifest.cells[0].cell.wordings
+    return [
+        (f"Prompt {name}, wording {number}", wording.prompts[name])
+        for name in (wordings[0].prompts if wordings else ())
+        for number, wording in enumerate(wordings)
+    ]
+
+
 def shared_settings(manifest: Manifest) -> dict[str, str]:
     first, *others = (_settings(planned.cell) for planned in manifest.cells)
     return {key: value for key, value in first.items() if all(other.get(key) == value for other in others)}
 
 
-def _texts(cell: Cell, wordings: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+def _texts(cell: Cell, whole_texts: Mapping[str, str]) -> Iterator[tuple[str, str]]:
     """A long beginning that is another condition's whole text would hide what differs."""
     text = cell.condition_text
     starts = [
-        other for other in wordings if len(other) > LONGEST_VALUE and text.startswith(other) and text != other
+        other
+        for other in whole_texts
+        if len(other) > LONGEST_VALUE and text.startswith(other) and text != other
     ]
     if start := max(starts, key=len, default=""):
-        yield f"The text of {wordings[start]}, and then", text.removeprefix(start).strip()
+        yield f"The text of {whole_texts[start]}, and then", text.removeprefix(start).strip()
     elif text:
         yield "", text
+    for number, wording in enumerate(cell.wordings):
+        if wording.text is not None:
+            yield f"Wording {number}", wording.text
     for injection in cell.inject:
         to = f", to the role {injection.role}" if injection.role else ""
         yield f"With turn {injection.turn}{to}", injection.text

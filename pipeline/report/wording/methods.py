@@ -3,9 +3,11 @@
 import shlex
 from collections.abc import Collection
 
-from pipeline.report.pages import counted
+from pipeline.report.pages import counted, listed
+from pipeline.report.wording.design import about_single_wording
 from pipeline.results.api import Results
 from pipeline.results.statistics.claims import level_text
+from pipeline.results.statistics.correction import LABELLED_FOR_CORRECTION
 from pipeline.results.statistics.ordering import shown_levels
 from pipeline.results.store.manifest import Manifest
 
@@ -14,6 +16,11 @@ METHODS = {
     "Wilson": "Rates have Wilson intervals.",
     "paired t": "Differences in continuous metrics and counts have t intervals on the per-seed differences.",
     "Tango": "Differences in rates have Tango intervals and mid-p McNemar tests.",
+    "corrected t": (
+        f"Where people labelled at least {LABELLED_FOR_CORRECTION} repetitions, differences and claims on judged metrics "
+        "are corrected by the judge's mean error on those, as in prediction-powered inference, and their t intervals "
+        "include the uncertainty of that error."
+    ),
     "trend": "A trend is the mean of the per-seed least-squares slopes, with a t interval that is adjusted for rates.",
 }
 LENGTHENED = (
@@ -57,7 +64,11 @@ def methods_of(results: Results, methods: Collection[str] | None = None) -> str:
         methods = results.sql("SELECT method FROM estimates UNION SELECT method FROM contrasts")[
             "method"
         ].to_list()
-    cell = manifest.cells[0].cell
+        if results.database.contents.metrics_of("judge"):
+            methods += results.sql("SELECT method FROM corrected_contrasts WHERE diff IS NOT NULL")[
+                "method"
+            ].to_list()
+    cell, unit = manifest.cells[0].cell, manifest.interval_unit
     factors = "; ".join(
         f"{factor.key}: {', '.join(map(level_text, shown_levels(factor)[:12]))}{', …' * (len(factor.levels) > 12)}"
         for factor in manifest.factors
@@ -69,12 +80,13 @@ def methods_of(results: Results, methods: Collection[str] | None = None) -> str:
         f"with {counted(manifest.planned_reps, manifest.unit)} planned in advance;",
         f"{complete:,} of {counted(manifest.planned_runs, 'run')} completed.",
         _unit(manifest),
+        *about_single_wording(manifest),
         *(
-            sentence.replace("per-seed", "per-item") if manifest.items else sentence
+            sentence if unit == "repetition" else sentence.replace("per-seed", f"per-{unit}")
             for method, sentence in METHODS.items()
             if method in methods
         ),
-        *([LENGTHENED] if {"t", "paired t", "trend"}.intersection(methods) else []),
+        *([LENGTHENED] if {"t", "paired t", "corrected t", "trend"}.intersection(methods) else []),
         "Intervals are two-sided 95% ones, not adjusted for multiple comparisons;",
         "Holm-adjusted p-values treat the contrasts of one metric as a family.",
         "Runs in which an agent refused or reached a limit are kept and scored.",
@@ -88,6 +100,10 @@ def methods_of(results: Results, methods: Collection[str] | None = None) -> str:
             "Planned looks used O'Brien–Fleming spending, and estimates and contrasts are adjusted for them. "
             "An estimate from an early stop tends to overstate the effect."
         )
+        if manifest.wordings:
+            sentences.append(
+                "As all looks measure the same wordings, each was given only the error newly spent at it."
+            )
     if manifest.analysis.get("claims"):
         sentences.append("The intervals behind the claims' verdicts are adjusted over all of their tests.")
     sentences += results.amendments
@@ -114,12 +130,28 @@ def _unit(manifest: Manifest) -> str:
             f"Every run continues the same world and history from event {fork.at}, with new replies. "
             "The continuation is the unit of inference, so the results speak of this one history."
         )
-    if manifest.items is None:
-        return "The runs at one seed share their random draws, and the repetition is the unit of inference."
-    averaged = (
-        f" Each item was run {manifest.samples} times in each cell, and its samples were averaged."
-        " A rate that this leaves with fractions is treated as continuous."
+    matched = (
+        "Cells are paired by item" if manifest.items else "The runs at one seed share their random draws"
     )
-    return "Cells are paired by item, and the item is the unit of inference." + averaged * (
-        manifest.samples > 1
-    )
+    sentences = [f"{matched}, and the {manifest.interval_unit} is the unit of inference."]
+    if manifest.samples > 1:
+        sentences.append(
+            f"Each item was run {manifest.samples} times in each cell, and its samples were averaged."
+        )
+    if manifest.wordings:
+        sentences.append(
+            f"There were {manifest.wordings} wordings of {listed(_worded(manifest))}. The {manifest.unit}s used them "
+            f"in turn, with the same one in all cells. Each wording's {manifest.unit}s were averaged, so that "
+            f"intervals allow for variation between both wordings and {manifest.unit}s."
+        )
+    if manifest.samples > 1 or manifest.wordings:
+        sentences.append("A rate that this leaves with fractions is treated as continuous.")
+    return " ".join(sentences)
+
+
+def _worded(manifest: Manifest) -> list[str]:
+    """The texts that have several wordings."""
+    firsts = [(p.cell.condition, p.cell.wordings[0]) for p in manifest.cells if p.cell.wordings]
+    texts = [f"the condition {condition}" for condition, wording in firsts if wording.text is not None]
+    prompts = [f"the prompt {name}" for _, wording in firsts for name in wording.prompts]
+    return list(dict.fromkeys([*texts, *prompts]))

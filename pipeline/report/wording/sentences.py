@@ -56,6 +56,7 @@ class MetricWords:
     def __init__(self, source: ExhibitSource, info: Row) -> None:
         self._source, self._info = source, info
         self.name = info["metric"] + " (model-labelled)" * info["model_labelled"]
+        self._uncorrected = ["by the judge alone"] if info["model_labelled"] else []
         when = info["defined_when"] or ""
         self.defined_when = when[:1].lower() + when[1:].rstrip(".")
 
@@ -64,7 +65,10 @@ class MetricWords:
         source, found, several = self._source, evidence(row), self._has_several_tests("FROM contrasts")
         factor = next(f for f in source.cells.factors if f.column == row["factor"])
         level, baseline = (_at(factor.key, level_label(factor, row[side])) for side in ("level", "baseline"))
-        pairs, rate = pairs_counted(row, source.pair_unit), self._is_rate(row, "level_mean", "baseline_mean")
+        pairs, rate = (
+            pairs_counted(row, source.pair_unit, source.manifest.wordings),
+            self._is_rate(row, "level_mean", "baseline_mean"),
+        )
         if not row["n"]:
             text = f"no {source.pair_unit} has a value of {self.name} both {level} and {baseline}"
             return self._placed(row, text, alone)
@@ -74,17 +78,17 @@ class MetricWords:
         details = [*self._intervals(row, rate), pairs]
         if row["p_holm"] is not None:
             details.append(f"{'Holm-adjusted ' * several}{_p(row['p_holm'])}")
-        text = (
-            f"{subject} {ours} {level} and {theirs} {baseline}, a difference of {size} ({'; '.join(details)})"
-        )
+        leading = ", a difference of"
+        if labelled := row.get("_labelled"):
+            checked = counted(labelled, source.pair_unit)
+            leading = f" by the judge. Corrected by people's labels on {checked}, the difference was"
+        text = f"{subject} {ours} {level} and {theirs} {baseline}{leading} {size} ({'; '.join(details)})"
         if found == Strength.IDENTICAL:
             both = f"{level} and {baseline}"
-            text = (
-                f"{subject} {ours} both {both}, and the two were equal {_every(source.pair_unit)} ({pairs})"
-            )
+            text = f"{subject} {ours} both {both}, and the two were equal {_every(source.counted_unit)} ({pairs})"
             if row["method"] == "Tango" and row["ci_low"] is not None:
                 text += f", which gives a 95% CI of {_span(row, rate, signed=True)} percentage points for the difference"
-        return self._placed(row, text + self._reservation(row, found, several, source.pair_unit), alone)
+        return self._placed(row, text + self._reservation(row, found, several, source.counted_unit), alone)
 
     def trend(self, trend: Row, alone: bool = False) -> str:
         unit, factor, levels = self._source.manifest.unit, trend["factor"], trend["fitted_levels"]
@@ -93,30 +97,38 @@ class MetricWords:
         row, rate = as_contrast(trend, step), trend["method"] == "adjusted t"
         first, last, per = (f"{value:,.12g}" for value in (levels[0], levels[-1], step))
         size = _amount(row["diff"], rate, signed=True) + " percentage points" * rate
-        details = [*self._intervals(row, rate), pairs_counted(row, unit)]
+        details = [
+            *self._intervals(row, rate),
+            pairs_counted(row, unit, self._source.manifest.wordings),
+            *self._uncorrected,
+        ]
         if row["p_holm"] is not None:
             details.append(f"{'Holm-adjusted ' * several}{_p(row['p_holm'])}")
+        reservation = self._reservation(row, evidence(row), several, self._source.manifest.interval_unit)
         text = (
             f"the linear trend in {'the rate of ' * rate}{self.name} over {factor} from {first} to {last} was {size} "
-            f"per increase of {per} ({'; '.join(details)}){self._reservation(row, evidence(row), several, unit)}"
+            f"per increase of {per} ({'; '.join(details)}){reservation}"
         )
         return self._placed(row, text, alone)
 
     def estimate(self, row: Row) -> str:
         unit, rate = self._source.manifest.unit, self._is_rate(row, "mean")
-        count = f"{row['n']:,} of " * bool(row["dropped"]) + counted(row["n"] + row["dropped"], unit)
+        used = pairs_counted({"n": row["n"], "_lost": row["dropped"]}, unit, self._source.manifest.wordings)
+        count = "; ".join([used, *self._uncorrected])
         if not row["n"]:
             return self._placed(row, f"no {unit} has a value of {self.name}")
         mean = _amount(row["mean"], rate) + "%" * rate
         if row["sd"] == 0 and row["method"] == "t":
-            return self._placed(row, f"{self.name} was {mean} {_every(unit)} ({count})")
+            return self._placed(
+                row, f"{self.name} was {mean} {_every(self._source.manifest.interval_unit)} ({count})"
+            )
         interval = "no interval" if row["ci_low"] is None else f"95% CI {_span(row, rate, '%' * rate)}"
         subject = f"the rate of {self.name} was" if rate else f"{self.name} averaged"
         return self._placed(row, f"{subject} {mean} ({interval}; {count})")
 
     def tally(self, rows: Sequence[Row]) -> str:
         """Of all the metric's contrasts, when only some are quoted."""
-        found, unit = [evidence(row) for row in rows], self._source.pair_unit
+        found, unit = [evidence(row) for row in rows], self._source.counted_unit
         kinds = {
             "showed a difference after Holm's adjustment": found.count(Strength.DIFFERS),
             f"differed by a fixed amount {_every(unit)}": found.count(Strength.CONSTANT),
@@ -136,6 +148,21 @@ class MetricWords:
         ]
         return f"Of {len(rows):,} comparisons of {self.name}, {listed(parts)}."
 
+    def spread(self, contrast: Row, spread: Row) -> str:
+        """How much the contrast differs between wordings. `spread` is its row of `wording_spread`."""
+        rate = self._is_rate(contrast, "level_mean", "baseline_mean")
+        points = " percentage points" if rate else ""
+        low, high = (_amount(spread[end], rate, signed=True) for end in ("min", "max"))
+        text = f"Under single wordings it ranged from {low} to {high}{points}"
+        if spread["wording_sd"] is None:
+            return f"{text}."
+        if spread["wording_sd"] == 0:
+            return f"{text}, which is no more than chance would give."
+        between = _amount(spread["wording_sd"], rate)
+        return (
+            f"{text}. Apart from chance, its standard deviation between wordings is about {between}{points}."
+        )
+
     def selection(self, unit: str) -> str:
         """Why it matters that some runs have no value."""
         if self.defined_when:
@@ -151,8 +178,11 @@ class MetricWords:
     def _is_rate(self, row: Row, *means: str) -> bool:
         if self._info["kind"] != "binary" or not row["n"]:
             return False
-        averaged = self._source.manifest.samples > 1 and all(0 <= row[mean] <= 1 for mean in means)
-        return averaged or row["method"] in ("Tango", "Wilson")
+        manifest = self._source.manifest
+        averaged = manifest.samples > 1 or manifest.wordings or "_labelled" in row
+        return row["method"] in ("Tango", "Wilson") or bool(
+            averaged and all(0 <= row[mean] <= 1 for mean in means)
+        )
 
     def _intervals(self, row: Row, rate: bool) -> list[str]:
         if row["ci_low"] is None or row["ci_low"] == row["ci_high"]:
@@ -187,11 +217,17 @@ class MetricWords:
             text = f"{' '.join(places)}, {text}"
         if not text.startswith(self.name) or places:
             text = text[0].upper() + text[1:]
-        scripted = alone and self._source.manifest.scripted
-        return f"{text}." + " Agents named scripted-… are scripts, not language models." * scripted
+        sentences = [f"{text}."]
+        if alone:
+            sentences += self._source.single_wording
+        if alone and self._source.manifest.scripted:
+            sentences.append("Agents named scripted-… are scripts, not language models.")
+        return " ".join(sentences)
 
 
 def _every(unit: str) -> str:
+    if unit == "wording":
+        return "on average under every wording"
     return "for every item" if unit == "item" else f"in every {unit}"
 
 

@@ -8,7 +8,7 @@ import duckdb
 
 from pipeline.core.environment import Metric
 from pipeline.results.scores.table import Scorer
-from pipeline.results.statistics import amendments, design
+from pipeline.results.statistics import amendments, correction, design
 from pipeline.results.statistics import warnings as warning_views
 from pipeline.results.statistics.amendments import AddedMetric
 from pipeline.results.statistics.definitions import (
@@ -58,6 +58,7 @@ class FolderContents:
         """In the order of their dependencies. `look` fixes the look at which results are reported."""
         plan = AnalysisPlan.model_validate(self.manifest.analysis)
         keys = ", ".join(quoted(field.name) for field in key_columns(self.manifest.columns))
+        judges = [scorer for scorer in self.scorers if scorer.kind == "judge"]
         own = [
             *design.of(self.manifest, *map(self.metrics_of, ("python", "judge", "person"))),
             *([look] if look else []),
@@ -66,8 +67,11 @@ class FolderContents:
             *shipped("tables"),
             *shipped("distributions", "sequential" if plan.stopping and not look else "fixed", "methods"),
             *shipped(*INFERENCE),
+            *(correction.definitions(judges, self.further) if judges else ()),
+            *shipped("claims", *(["corrected_claims"] if judges else [])),
             design.scope(self.manifest),
             *(shipped("items") if self.manifest.items else ()),
+            *(design.over_wordings(self.manifest.wordings) if self.manifest.wordings else ()),
         ]
         # A later definition takes the place of an earlier one of its name.
         own = list({definition.name: definition for definition in own}.values())

@@ -106,7 +106,9 @@ class Reader:
     def keys(self, specs: Sequence[RunSpec]) -> pa.Table:
         """The key columns of some planned runs, whether they have ended or not."""
         levels = {planned.cell.id: planned.levels for planned in self.manifest.cells}
-        return keys_of([*map(self.inputs.with_item, specs)], levels, self.manifest.columns)
+        return keys_of(
+            [*map(self.inputs.with_item, specs)], levels, self.manifest.columns, self.manifest.wordings
+        )
 
     def rows(self, table: str, *run_ids: str) -> pa.Table:
         """Some runs' rows of one of the stored tables."""

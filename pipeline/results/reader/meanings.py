@@ -7,6 +7,18 @@ from pipeline.results.statistics.columns import IN_ONE_VIEW, MEANINGS, WITH_ITEM
 from pipeline.results.statistics.definitions import INFERENCE, LATER_VIEWS, quoted, shipped
 from pipeline.results.store.schemas import COLUMNS, JUDGING, schema
 
+_WITH_MEANINGS = (
+    "tables",
+    "fixed",
+    *INFERENCE,
+    "correction",
+    "claims",
+    *LATER_VIEWS,
+    "items",
+    "wordings",
+    "warnings",
+)
+
 
 def describe(database: Database) -> pl.DataFrame:
     rows = []
@@ -30,9 +42,7 @@ def _meanings(database: Database, table: str) -> dict[str, str]:
         return MEANINGS | stored
     if any(manifest.items for manifest in manifests):
         stored = WITH_ITEMS | stored
-    if any(
-        d.name == table for d in shipped("tables", "fixed", *INFERENCE, *LATER_VIEWS, "items", "warnings")
-    ):
+    if any(definition.name == table for definition in shipped(*_WITH_MEANINGS)):
         return stored | MEANINGS
     # Of an environment's own view or a further table, only the key columns are known.
     return {column: meaning for column, meaning in stored.items() if column not in ("metric", "value")}

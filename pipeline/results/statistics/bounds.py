@@ -21,16 +21,21 @@ def critical(alpha: float) -> float:
 
 
 @cache
-def bounds(looks: tuple[int, ...], alpha: float) -> tuple[float, ...]:
+def bounds(looks: tuple[int, ...], alpha: float, same_units: bool = False) -> tuple[float, ...]:
     """The z at each look such that a true null crosses one of them with probability alpha.
 
     The score is a Brownian motion over the fraction of repetitions. Its density among the studies
     that have not stopped is carried from look to look on a grid, by Simpson's rule.
+
+    That does not hold if later looks measure the `same_units` again, as with wordings. Each look then gets only
+    the error that is newly spent at it, which is valid however the looks depend on each other.
     """
     if len(looks) == 1:
         return (critical(alpha),)
     fractions = [n / looks[-1] for n in looks]
     spent = [2 * two_sided(critical(alpha / 2) / math.sqrt(fraction)) for fraction in fractions]
+    if same_units:
+        return tuple(critical(after - before) for before, after in pairwise([0, *spent]))
     steps = [math.sqrt(later - earlier) for earlier, later in pairwise([0, *fractions])]
     scores, mass, found = np.zeros(1), np.ones(1), []
     for look, (before, after) in enumerate(pairwise([0, *spent])):

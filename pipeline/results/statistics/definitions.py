@@ -17,7 +17,7 @@ _CREATE = re.compile(
 )
 _LEADING_COMMENTS = re.compile(r"(?:\s+|--[^\n]*|/\*.*?\*/)*", re.DOTALL)
 SQL_TYPES = {pa.string(): "VARCHAR", pa.int64(): "BIGINT", pa.float64(): "DOUBLE", pa.bool_(): "BOOLEAN"}
-INFERENCE = ("pairs", "estimates", "contrasts", "bootstrap", "ratios", "claims")
+INFERENCE = ("pairs", "estimates", "contrasts", "bootstrap", "ratios")
 LATER_VIEWS = ("trends", "exclusions")
 
 

@@ -7,7 +7,7 @@ from pipeline.core.environment import Metric
 from pipeline.core.spec import run_id
 from pipeline.results.statistics import claims, ordering
 from pipeline.results.statistics.bounds import ALPHA, bounds, critical, two_sided
-from pipeline.results.statistics.definitions import SQL_TYPES, Definition, quoted, table, view
+from pipeline.results.statistics.definitions import SQL_TYPES, Definition, quoted, shipped, table, view
 from pipeline.results.statistics.plan import AnalysisPlan
 from pipeline.results.store.inputs import stored_lists
 from pipeline.results.store.manifest import Factor, Level, Manifest
@@ -47,7 +47,9 @@ def of(
         *grid(manifest.factors, cells),
         planned(runs),
         declared([*manifest.metrics, *(m for m in computed if m.name not in own), *labelled], judged),
-        looks(plan.looks(len(turns)) or (len(turns),), claims.family_size(compared)),
+        looks(
+            plan.looks(len(turns)) or (len(turns),), claims.family_size(compared), wordings=manifest.wordings
+        ),
         *_claims(plan, compared, manifest.exploratory, {m.name for m in computed} - own),
         table(
             "_figures",
@@ -92,6 +94,12 @@ def scope(manifest: Manifest) -> Definition:
     lists = " and ".join(f"the {size:,} rows of env.{name}" for name, size in sorted(shared))
     note = f"Holds for {lists} only, since the repetitions share them." if shared else None
     return table("_scope", {"note": TEXT}, [(note,)])
+
+
+def over_wordings(count: int) -> list[Definition]:
+    """What makes the wording the unit of every view."""
+    unit = f"CREATE OR REPLACE MACRO _unit_of(seed) AS seed % {count}"
+    return [Definition("_unit_of", unit, is_macro=True), *shipped("wordings")]
 
 
 def grid(factors: Sequence[Factor], cells: Sequence[GridCell], shown: bool = True) -> list[Definition]:
@@ -166,12 +174,19 @@ def declared(metrics: Sequence[Metric], judged: Sequence[Metric] = ()) -> Defini
     )
 
 
-def looks(at: tuple[int, ...], tests: int = 1, alpha: float = ALPHA, only: int | None = None) -> Definition:
+def looks(
+    at: tuple[int, ...], tests: int = 1, alpha: float = ALPHA, only: int | None = None, wordings: int = 0
+) -> Definition:
     """The bounds of each look, for one comparison and for each of the claims' tests."""
-    single, joint = bounds(at, alpha), bounds(at, ALPHA / max(tests, 1))
+    same_units = wordings > 0
+    single, joint = bounds(at, alpha, same_units), bounds(at, ALPHA / max(tests, 1), same_units)
     rows = []
     for index, n in enumerate(at):
-        rates = {two_sided(bounds(at, rate)[index]): rate for rate in _RATES if len(at) > 1 and only is None}
+        rates = {
+            two_sided(bounds(at, rate, same_units)[index]): rate
+            for rate in _RATES
+            if len(at) > 1 and only is None
+        }
         rates.pop(two_sided(critical(0)), None)
         nominal = two_sided(single[index]), single[index], two_sided(joint[index]), joint[index]
         rows.append((index + 1, n, *nominal, [*rates], [*rates.values()]))

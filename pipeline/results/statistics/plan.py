@@ -150,6 +150,7 @@ def check(
     cells: Sequence[Mapping[str, Level]],
     metrics: Sequence[Metric],
     reps: int,
+    wordings: int = 0,
 ) -> dict[str, Any]:
     """The plan as the manifest stores it. Only `stopping` depends on the grid."""
     try:
@@ -170,7 +171,7 @@ def check(
         for key in named:
             if key not in (*keys, "clock") and "." not in key:
                 raise InputError(f"{place}: '{key}' is no factor's key. {suggest(key, keys)}")
-    stopping = _stopping(plan, factors, cells, metrics, reps)
+    stopping = _stopping(plan, factors, cells, metrics, reps, wordings)
     return plan.model_copy(update={"stopping": stopping}).model_dump(mode="json")
 
 
@@ -206,6 +207,7 @@ def _stopping(
     cells: Sequence[Mapping[str, Level]],
     metrics: Sequence[Metric],
     reps: int,
+    wordings: int,
 ) -> StoppingRule | None:
     rule, looks = plan.stopping, plan.looks(reps)
     if rule is None or not (rule.looks or (rule.metric and "looks" not in rule.model_fields_set)):
@@ -228,6 +230,6 @@ def _stopping(
     # Rounded, so that another machine's last bit does not look like a changed plan.
     computed = [
         LookBound(n=n, z=round(z, 4), alpha=float(f"{two_sided(z):.4g}"))
-        for n, z in zip(looks, bounds(looks, ALPHA), strict=True)
+        for n, z in zip(looks, bounds(looks, ALPHA, wordings > 0), strict=True)
     ]
     return rule.model_copy(update={"looks": looks, "bounds": tuple(computed)})

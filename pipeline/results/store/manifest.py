@@ -6,7 +6,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from pipeline.core.environment import Metric
-from pipeline.core.spec import Cell, Frozen, RunSpec, added
+from pipeline.core.spec import Cell, Frozen, RunSpec, added, wording_at
 
 FORMAT_VERSION = 3
 WITHHELD = ".withheld.invalid"
@@ -29,6 +29,7 @@ ITEM_COLUMNS = (
     Factor(key="item", column="item", type="text", levels=()),
     Factor(key="sample", column="sample", type="integer", levels=()),
 )
+WORDING_COLUMN = Factor(key="wording", column="wording", type="integer", levels=())
 
 
 class StoredItems(Frozen):
@@ -78,6 +79,7 @@ class Manifest(Frozen):
     config: dict[str, Any] = Field(description="budget, cluster and journal, as last resolved.")
     history: tuple[HistoryEntry, ...]
     items: StoredItems | None = added(None)
+    wordings: int = added(0, description="The length of its lists of wordings, if it has any.")
     exported: bool = added(False, description="It was made to be published, and has no journal.")
 
     @property
@@ -96,11 +98,25 @@ class Manifest(Frozen):
     @property
     def columns(self) -> tuple[Factor, ...]:
         """What each stored row carries beside its run ID and seed."""
-        return (*self.factors, *(ITEM_COLUMNS if self.items else ()))
+        return (
+            *self.factors,
+            *(ITEM_COLUMNS if self.items else ()),
+            *([WORDING_COLUMN] if self.wordings else ()),
+        )
 
     @property
     def unit(self) -> str:
+        """What a repetition is called."""
         return "item" if self.items else "repetition"
+
+    @property
+    def interval_unit(self) -> str:
+        """What intervals are taken over, and `n` counts."""
+        return "wording" if self.wordings else self.unit
+
+    @property
+    def planned_units(self) -> int:
+        return len({wording_at(s, self.wordings) for s in self.seeds}) if self.wordings else len(self.seeds)
 
     @property
     def config_dir(self) -> str | None:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from pipeline.core.encoding import to_json
 from pipeline.core.records import Call, RunRecord
-from pipeline.core.spec import RunSpec
+from pipeline.core.spec import RunSpec, wording_at
 from pipeline.results.store.manifest import Factor, Level
 from pipeline.results.store.schemas import COLUMNS, TEXT, key_columns, schema
 
@@ -53,12 +53,17 @@ def stacked(name: str, runs: Sequence[tuple[RunSpec, Tables]]) -> pa.Table:
 
 
 def keys_of(
-    specs: Sequence[RunSpec], levels: Mapping[str, Mapping[str, Level]], factors: Sequence[Factor]
+    specs: Sequence[RunSpec],
+    levels: Mapping[str, Mapping[str, Level]],
+    factors: Sequence[Factor],
+    wordings: int = 0,
 ) -> pa.Table:
     """A row of key columns for each run. `levels` are by the cells' IDs."""
     rows = []
     for spec in specs:
         own = {**levels[spec.cell.id], "item": spec.item and spec.item.name, "sample": spec.sample}
+        if wordings:
+            own["wording"] = wording_at(spec.seed, wordings)
         columns = {factor.column: stored_level(factor, own[factor.key]) for factor in factors}
         rows.append({"run_id": spec.run_id, "seed": spec.seed, **columns})
     return pa.Table.from_pylist(rows, pa.schema(key_columns(factors)))

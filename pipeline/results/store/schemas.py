@@ -25,6 +25,7 @@ ITEM_MEANINGS = {
     "item": "The item's ID in its file, or else its number there.",
     "sample": "Which of the item's runs in its cell this is, from 0.",
 }
+_KEY_MEANINGS = ITEM_MEANINGS | {"wording": "Which of the study's wordings the repetition uses, from 0."}
 
 COLUMNS = {
     "runs": [
@@ -187,7 +188,7 @@ def key_columns(factors: Sequence[Factor]) -> list[pa.Field]:
     return [
         *KEYS,
         *(
-            column(f.column, FACTOR_TYPES[f.type], ITEM_MEANINGS.get(f.key, f"The level of {f.key}."))
+            column(f.column, FACTOR_TYPES[f.type], _KEY_MEANINGS.get(f.key, f"The level of {f.key}."))
             for f in further
         ),
     ]

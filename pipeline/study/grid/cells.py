@@ -22,6 +22,7 @@ from pipeline.study.grid.own_class import mentions
 from pipeline.study.grid.presets import resolve_model
 from pipeline.study.grid.project import current_environment
 from pipeline.study.grid.tree import Compound, Tree, flatten, lookup, merge, nest
+from pipeline.study.grid.wordings import wordings_of
 
 BY_ROLE = "by-role"
 """The `model` column where every role has a model of its own."""
@@ -33,6 +34,13 @@ class _Resolved(NamedTuple):
     reader: ItemReader | None
     prompts: dict[str, str]
     drawn: dict[str, int]
+
+
+def _as_condition(given: object) -> Mapping[str, object]:
+    """In a class, a text or a list of wordings is short for the whole condition."""
+    if isinstance(given, Mapping):
+        return given
+    return {"wordings": list(given)} if isinstance(given, list | tuple) else {"text": given}
 
 
 class Resolver:
@@ -96,7 +104,11 @@ class Resolver:
         design = self._design(levels)
         condition, resolved = self._environment_for(levels, design)
         settings, team, prompts = resolved.settings, self._team(resolved, design), resolved.prompts
-        for group, given, known in (("role", design.roles, team), ("prompt", design.prompts, prompts)):
+        for group, given, known in (
+            ("role", design.roles, team),
+            ("prompt", design.prompts, prompts),
+            ("prompt", design.wordings.prompts, prompts),
+        ):
             for name in given.keys() - set(known):
                 raise InputError(f"{self.env_name} has no {group} '{name}'. {suggest(name, known)}")
         for role in {one.role for one in condition.inject if one.role} - set(team):
@@ -121,6 +133,7 @@ class Resolver:
             model=str(levels["model"]),
             models={role: self._model(design, role, str(levels["model"])) for role in team},
             inject=condition.inject,
+            wordings=wordings_of(str(levels["condition"]), condition, design),
             clock=design.clock,
             items=self.items.stored.hash if self.items else None,
         )
@@ -152,9 +165,7 @@ class Resolver:
         own = self.environment.conditions if issubclass(self.environment, Playable) else {}
         if not isinstance(own, Mapping):
             raise InputError('`conditions` maps names to texts, as in {"control": "", "firm": "Be firm."}.')
-        listed = {
-            name: given if isinstance(given, Mapping) else {"text": given} for name, given in own.items()
-        }
+        listed = {name: _as_condition(given) for name, given in own.items()}
         return {"conditions": listed} if listed else {}
 
     def _team(self, resolved: _Resolved, design: Design) -> Collection[str]:

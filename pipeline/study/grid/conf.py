@@ -100,9 +100,11 @@ class Conf:
 
 
 def interpolate(tree: Tree) -> Tree:
-    """Resolves `${…}` everywhere but in prompts and conditions."""
+    """Resolves `${…}` everywhere but in prompts, conditions and wordings."""
     settings = {
-        key: value for key, value in tree.items() if key not in ("prompts", "condition", "conditions")
+        key: value
+        for key, value in tree.items()
+        if key not in ("prompts", "condition", "conditions", "wordings")
     }
     if "${" not in repr(settings):
         return tree

@@ -1,9 +1,18 @@
 """The shape of a composed study, validated once."""
 
+from collections import Counter
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, TypeVar, get_args
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 
-from pydantic import BaseModel, BeforeValidator, Field, ValidationError, field_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from pipeline.core.errors import InputError, explain, suggest
 from pipeline.core.spec import Frozen, Injection
@@ -17,8 +26,25 @@ Count = Annotated[int, BeforeValidator(no_boolean), Field(ge=1, le=MAX_RUNS)]
 Seed = Annotated[int, BeforeValidator(no_boolean), Field(ge=0, lt=2**63)]
 
 
+def _several_different(texts: tuple[str, ...]) -> tuple[str, ...]:
+    texts = tuple(text.strip() for text in texts)
+    if len(texts) < 2 or not all(texts):
+        raise ValueError("list two wordings or more, none of them empty")
+    if twice := [text for text, count in Counter(texts).items() if count > 1]:
+        raise ValueError(f"'{twice[0]:.60}' is listed twice, and would count as two wordings")
+    return texts
+
+
+WordingList = Annotated[tuple[str, ...], AfterValidator(_several_different)]
+
+
+class SharedWordings(Frozen):
+    prompts: dict[str, WordingList] = {}
+
+
 class Condition(Frozen):
     text: str = ""
+    wordings: WordingList | None = None
     env: dict[str, Any] = {}
     inject: tuple[Injection, ...] = ()
 
@@ -26,6 +52,12 @@ class Condition(Frozen):
     @classmethod
     def _one_or_several(cls, given: object) -> object:
         return [given] if isinstance(given, Mapping) else given or ()
+
+    @model_validator(mode="after")
+    def _text_or_wordings(self) -> Self:
+        if self.text and self.wordings:
+            raise ValueError("give a text or wordings, not both")
+        return self
 
 
 class StudyConfig(Operations):
@@ -52,6 +84,7 @@ class Design(Frozen):
     condition: dict[Literal["text"], str] = {}
     conditions: dict[str, Condition] = {}
     prompts: dict[str, str] = {}
+    wordings: SharedWordings = SharedWordings()
     model: dict[str, Any] = {}
     models: dict[str, dict[str, Any]] = {}
     roles: dict[str, dict[str, Any]] = {}

@@ -22,6 +22,7 @@ from pipeline.study.grid.grid import Grid, Levels
 from pipeline.study.grid.known_runs import KnownRuns
 from pipeline.study.grid.presets import priced
 from pipeline.study.grid.tree import Compound, flatten, merge, nest
+from pipeline.study.grid.wordings import count_wordings
 
 PACKAGES = ("matchrep", "ray", "litellm", "duckdb", "pyarrow", "numpy", "pydantic", "hydra-core")
 LATER_KEYS = ("allow_warnings", "share", "reuse", "budget.errors")
@@ -56,7 +57,8 @@ def manifest_for(grid: Grid, old: Manifest | None = None, held: KnownRuns = Know
         items = items.model_copy(update={"samples": max(items.samples, old.samples)})
 
     rows = [planned.levels for planned in cells.values()]
-    factors = describe(keys, rows, old.factors if old else (), with_items=items is not None)
+    wordings = count_wordings(planned.cell for planned in cells.values())
+    factors = describe(keys, rows, old.factors if old else (), items is not None, wordings > 0)
     seeds = union(old.seeds if old else (), grid.seeds)
     planned_reps = old.planned_reps if old and has_results else len(seeds)
     metrics = tuple(grid.resolver.environment.metrics)
@@ -67,6 +69,7 @@ def manifest_for(grid: Grid, old: Manifest | None = None, held: KnownRuns = Know
         cells=rows,
         metrics=metrics,
         reps=planned_reps,
+        wordings=wordings,
     )
     manifest = Manifest(
         id=old.id if old else uuid.uuid4().hex,
@@ -86,6 +89,7 @@ def manifest_for(grid: Grid, old: Manifest | None = None, held: KnownRuns = Know
             invocation("run", grid.overrides, grid.config_dir, grid.code_dir),
         ),
         items=items,
+        wordings=wordings,
     )
     if len(cells) > MAX_CELLS or manifest.planned_runs > MAX_RUNS:
         raise InputError(f"{grid.out} would pass {MAX_CELLS:,} cells or {MAX_RUNS:,} runs. Use another out=.")
@@ -231,7 +235,13 @@ def _as_stored(grid: Grid, planned: PlannedCell, option: Levels) -> Cell:
 
 
 def _beside_treatment(old: Cell, new: Cell) -> list[str]:
-    same = ("condition", "condition_text", "inject", *(("model", "models") if old.model != new.model else ()))
+    same = (
+        "condition",
+        "condition_text",
+        "inject",
+        "wordings",
+        *(("model", "models") if old.model != new.model else ()),
+    )
     return differences(old.model_copy(update={name: getattr(new, name) for name in same}), new)
 
 

@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
+from pipeline.core.errors import InputError
 from pipeline.results.statistics.columns import WITH_ITEMS
 from pipeline.results.statistics.plan import RESERVED_COLUMNS
-from pipeline.results.store.manifest import Factor, Level
+from pipeline.results.store.manifest import WORDING_COLUMN, Factor, Level
 from pipeline.results.store.schemas import COLUMNS, KEYS, PLAYED
 
 STORED_COLUMNS = {
@@ -21,7 +22,11 @@ def varied_keys(rows: Sequence[Mapping[str, Level]]) -> list[str]:
 
 
 def describe(
-    keys: Sequence[str], rows: Sequence[Mapping[str, Level]], earlier: Sequence[Factor], with_items: bool
+    keys: Sequence[str],
+    rows: Sequence[Mapping[str, Level]],
+    earlier: Sequence[Factor],
+    with_items: bool,
+    with_wordings: bool,
 ) -> tuple[Factor, ...]:
     """A column is named by its key's last part, or by the whole key where that is taken.
 
@@ -30,6 +35,12 @@ def describe(
     columns = {"condition": "condition", "model": "model"} | {factor.key: factor.column for factor in earlier}
     last = {key: key.rsplit(".", 1)[-1] for key in keys if key not in columns}
     taken = (*STORED_COLUMNS, *RESERVED_COLUMNS, *(WITH_ITEMS if with_items else ()))
+    if with_wordings:
+        taken += (WORDING_COLUMN.column,)
+        if WORDING_COLUMN.column in map(str.lower, columns.values()):
+            raise InputError(
+                "This folder has a factor named wording, so it cannot gain wordings. Use another out=."
+            )
     uses = Counter(name.lower() for name in (*last.values(), *columns.values(), *taken))
     columns |= {key: name if uses[name.lower()] == 1 else key for key, name in last.items()}
     factors = []

@@ -18,6 +18,7 @@ from pipeline.study.grid.config import MAX_CELLS, MAX_RUNS, Design, StudyConfig,
 from pipeline.study.grid.items import seeds_of
 from pipeline.study.grid.overrides import can_vary, parse
 from pipeline.study.grid.tree import Compound, Tree, flatten, lookup, merge, nest, path_of
+from pipeline.study.grid.wordings import about_unused, count_wordings
 
 Levels = dict[str, Level]
 MAX_NAME_BYTES = 240
@@ -40,8 +41,12 @@ class Grid:
 
     @property
     def notes(self) -> Sequence[str]:
-        """What the user should know about how their files were read."""
-        return [*self.resolver.notes, *(self.resolver.items.notes if self.resolver.items else ())]
+        """What the user should know about how their files and wordings are used."""
+        return [
+            *self.resolver.notes,
+            *(self.resolver.items.notes if self.resolver.items else ()),
+            *about_unused(self.seeds, count_wordings(cell for _, cell in self.cells)),
+        ]
 
     @property
     def out(self) -> str:
@@ -92,9 +97,11 @@ def compose(arguments: Sequence[str | type], config_dir: str | Path | None = Non
             axes[key] = defaults or [BY_ROLE]
     combinations = _by_role(_combine(rows, axes), resolver, tree, "model" in given)
     items = resolver.load_items(study, combinations)
-    seeds = seeds_of(study, items.stored if items else None, items.stored.count if items else DEFAULT_REPS)
-    _check_size(len(combinations), len(seeds) * (study.samples or 1))
     cells = [(levels, resolver.cell(levels)) for levels in combinations]
+    wordings = count_wordings(cell for _, cell in cells) or 1
+    default = items.stored.count if items else wordings * math.ceil(DEFAULT_REPS / wordings)
+    seeds = seeds_of(study, items.stored if items else None, default)
+    _check_size(len(combinations), len(seeds) * (study.samples or 1))
     _check_distinct(cells)
     _check_names(cells, given, tree)
     typed = tuple(a.__qualname__ if isinstance(a, type) else str(a) for a in arguments)

@@ -58,6 +58,8 @@ def parse(arguments: Sequence[str]) -> dict[str, list[Any]]:
                 if re.fullmatch(r"[\d,.]+", text)
                 else ""
             )
+            if "wordings" in path_of(key):
+                hint = f" List wordings in brackets, as in \"{key}=['One.','Two.']\"."
             raise InputError(f"{key} takes one value, but '{text}' is {len(parsed[key])} of them.{hint}")
     if "seed" in parsed and "reps" in parsed:
         raise InputError("Give reps=N or seed=…, not both.")
@@ -75,6 +77,7 @@ def can_vary(key: str) -> bool:
     return (
         key != "env"
         and key != "env.target"
+        and "wordings" not in (path_of(key)[0], *path_of(key)[2:])
         and path_of(key)[0] in Design.model_fields
         and not is_logistic(key)
     )

@@ -6,19 +6,20 @@ CREATE MACRO _ln_double_ratio(four) AS
     CASE WHEN list_min(four) > 0 THEN ln(four[1]) - ln(four[2]) - ln(four[3]) + ln(four[4]) END;
 
 -- For a ratio of two ratios of means, `sample` becomes the jackknife's pseudo-values of its logarithm, centred on the
--- estimate, so that their t interval is the jackknife's. `corners` holds the four cells' values at each seed.
+-- estimate, so that their t interval is the jackknife's. `corners` holds the four cells' samples.
 CREATE MACRO _jackknife(samples) AS TABLE
 WITH summed AS (
-    SELECT *, [list_sum([seed[i] FOR seed IN corners]) FOR i IN [1, 2, 3, 4]] AS sums FROM query_table(samples)
+    SELECT *, [list_sum(corner) FOR corner IN corners] AS sums FROM query_table(samples)
 ), left_out AS (
-    SELECT *, [_ln_double_ratio([sums[i] - seed[i] FOR i IN [1, 2, 3, 4]]) FOR seed IN corners] AS rests FROM summed
+    SELECT *, [_ln_double_ratio([sums[i] - corners[i][k] FOR i IN [1, 2, 3, 4]]) FOR k IN range(1, len(corners[1]) + 1)] AS rests
+    FROM summed
 ), centred AS (
     SELECT *, len(rests) AS seeds, CASE WHEN list_count(rests) = len(rests) THEN list_avg(rests) END AS centre FROM left_out
 )
 SELECT * EXCLUDE (sums, rests, seeds, centre) REPLACE (1 AS scale,
         [_ln_double_ratio(sums) + (seeds - 1) * (centre - rest) FOR rest IN rests] AS sample),
     CASE WHEN seeds > 1 AND centre IS NULL
-        THEN 'No interval: each of the four means must be above 0, also without any one repetition.' END AS no_limits
+        THEN format('No interval: each of the four means must be above 0, also without any one {}.', _unit()) END AS no_limits
 FROM centred;
 
 CREATE VIEW _tested AS
@@ -34,22 +35,23 @@ WITH terms AS (
     LEFT JOIN _started r ON r.run_id = p.run_id
     LEFT JOIN _values v ON v.run_id = p.run_id AND v.metric = t.metric
     GROUP BY t.test, p.seed HAVING count(*) = max(t.size)
+), lost AS (
+    SELECT test, count(*) FILTER (started AND NOT usable) AS dropped FROM seeds GROUP BY test
 ), sorted AS (
-    SELECT test, count(*) FILTER (started AND NOT usable) AS dropped, max(scale) AS scale,
-        list(total ORDER BY seed) FILTER (usable) AS sample,
-        list(x ORDER BY seed) FILTER (usable) AS xs, list(y ORDER BY seed) FILTER (usable) AS ys,
-        list(parts ORDER BY seed) FILTER (usable) AS corners
-    FROM seeds GROUP BY test
+    SELECT test, max(scale) AS scale, _sample(total, seed) AS sample, _sample(x, seed) AS xs, _sample(y, seed) AS ys,
+        [_sample(parts[1], seed), _sample(parts[2], seed), _sample(parts[3], seed), _sample(parts[4], seed)] AS corners
+    FROM seeds WHERE usable GROUP BY test
 ), shapes AS (
     SELECT test, count(*) AS size, bool_and(is_rate) AS is_rate, max(about) AS about FROM terms GROUP BY test
 ), samples AS (
-    SELECT t.*, s.* EXCLUDE (test), look.claim_alpha AS alpha, look.claim_z AS z, CASE
+    SELECT t.*, s.* EXCLUDE (test), lost.dropped, look.claim_alpha AS alpha, look.claim_z AS z, CASE
         WHEN t.is_ratio THEN if(size = 2, 'Fieller', 'jackknife')
         WHEN size = 1 THEN if(is_rate, 'Wilson', 't')
         WHEN size = 2 AND is_rate THEN 'Tango'
         ELSE 'paired t' END AS method,
         _note([_about_rate(is_rate AND (t.is_ratio OR size > 2)), nullif(shapes.about, '')]) AS about
-    FROM _tests t JOIN shapes USING (test) LEFT JOIN sorted s USING (test) CROSS JOIN _look look
+    FROM _tests t JOIN shapes USING (test) LEFT JOIN lost USING (test) LEFT JOIN sorted s USING (test)
+    CROSS JOIN _look look
 ), double_ratios AS (
     FROM samples WHERE method = 'jackknife'
 ), sums AS (
@@ -65,9 +67,12 @@ UNION ALL BY NAME
 SELECT test, n, dropped, ratio AS estimate, ci_low, ci_high, alpha, method, varies, about, no_limits, t_low, t_high
 FROM _fieller('quotients');
 
+CREATE VIEW _final_tests AS SELECT *, false AS is_corrected, NULL::VARCHAR AS judge_note FROM _tested;
+
 CREATE VIEW _verdicts AS
 SELECT t.*, r.n, CASE WHEN t.untested IS NULL THEN coalesce(r.dropped, 0) END AS dropped,
     r.estimate, r.ci_low, r.ci_high, r.t_low, r.t_high, 1 - r.alpha AS confidence, r.method,
+    r.is_corrected, r.judge_note,
     CASE
         WHEN t.untested IS NOT NULL THEN 'not tested'
         -- A t interval of no width is no evidence by itself. A sign test can still show a direction.
@@ -78,8 +83,8 @@ SELECT t.*, r.n, CASE WHEN t.untested IS NULL THEN coalesce(r.dropped, 0) END AS
         WHEN r.ci_high < t.against - coalesce(t.margin, 0) THEN if(t.expect = 'negative', 'supported', 'contradicted')
         ELSE 'inconclusive' END AS verdict,
     coalesce(t.untested,
-        _note([coalesce(r.no_limits, _about_sample(r.n, r.varies)), r.about, look.look_note])) AS note
-FROM _tests t LEFT JOIN _tested r USING (test) CROSS JOIN _look look;
+        _note([coalesce(r.no_limits, _about_sample(r.n, r.varies)), r.about, r.judge_note, look.look_note])) AS note
+FROM _tests t LEFT JOIN _final_tests r USING (test) CROSS JOIN _look look;
 
 -- The tests behind each claim, with intervals that hold jointly over the study's claims.
 CREATE VIEW claim_tests AS
@@ -95,6 +100,6 @@ SELECT v.claim, v.scope, c.text,
         WHEN bool_and(v.verdict = 'supported') THEN 'supported'
         ELSE 'inconclusive' END AS verdict,
     c.exploratory IS NOT NULL AS exploratory, count(*) AS tests, c.published,
-    _note([min(v.untested), 'Exploratory: ' || c.exploratory]) AS note
+    _note([min(v.untested), arg_min(v.judge_note, (v.is_corrected, v.test)), 'Exploratory: ' || c.exploratory]) AS note
 FROM _verdicts v JOIN _claims c USING (claim)
 GROUP BY v.claim, v.scope, c.text, c.exploratory, c.published ORDER BY min(v.test);

@@ -48,14 +48,14 @@ WITH quads AS (
     JOIN _pair_seeds b ON b.pair = q.low_pair AND b.seed = a.seed
     GROUP BY ALL
 ), sorted AS (
-    SELECT q.high_pair, q.low_pair, a.metric, list_sort(list((a.x - a.y) - (b.x - b.y))) AS sample,
-        max(greatest(abs(a.x), abs(a.y), abs(b.x), abs(b.y))) AS scale
+    SELECT q.high_pair, q.low_pair, a.metric, list_sort(_sample((a.x - a.y) - (b.x - b.y), a.seed)) AS sample,
+        count(*) AS used, max(greatest(abs(a.x), abs(a.y), abs(b.x), abs(b.y))) AS scale
     FROM quads q JOIN _matched a ON a.pair = q.high_pair
     JOIN _matched b ON b.pair = q.low_pair AND b.seed = a.seed AND b.metric = a.metric
     GROUP BY ALL
 ), samples AS (
     SELECT q.*, m.metric, m.position, m.is_rate, m.about, s.sample, s.scale, look.alpha, look.z,
-        coalesce(c.started, 0) AS started, 'paired t' AS method
+        coalesce(c.started, 0) - coalesce(s.used, 0) AS dropped, 'paired t' AS method
     FROM quads q CROSS JOIN (FROM _metrics WHERE shown) m CROSS JOIN _look look
     LEFT JOIN counted c ON c.high_pair = q.high_pair AND c.low_pair = q.low_pair
     LEFT JOIN sorted s ON s.high_pair = q.high_pair AND s.low_pair = q.low_pair AND s.metric = m.metric
@@ -64,7 +64,7 @@ WITH quads AS (
 )
 SELECT i.metric, i.factor, i.level, i.baseline, i.across, i.across_level, i.across_baseline,
     f.* EXCLUDE (_cell, _axis, _across),
-    i.n, i.started - i.n AS dropped, i.mean AS diff, i.ci_low, i.ci_high, i.p, i.p_holm, i.method,
+    i.n, i.dropped, i.mean AS diff, i.ci_low, i.ci_high, i.p, i.p_holm, i.method,
     _note([_about_sample(i.n, i.varies), _about_rate(i.is_rate), nullif(i.about, ''), i.look_note]) AS note,
     i.t_low, i.t_high
 FROM _holm('tested') i JOIN _others f ON f._cell = i.cell AND f._axis = i.axis AND f._across = i.across_axis

@@ -3,7 +3,7 @@
 
 CREATE VIEW _repetitions AS SELECT cell, seed, run_id FROM _kept WHERE sample = 0;
 
-CREATE VIEW _names AS SELECT seed, item, category FROM items;
+CREATE VIEW _seeds AS SELECT seed, item, category FROM items;
 
 -- An item is pending until all its samples have ended, since short answers end first.
 CREATE VIEW _started AS
@@ -31,7 +31,7 @@ ORDER BY v.metric, v.seed, _place(v.cell);
 -- The view `estimates`, for each category of items.
 CREATE VIEW category_estimates AS
 WITH sorted AS (
-    SELECT u.category, v.cell, v.metric, list_sort(list(v.value)) AS sample, max(abs(v.value)) AS scale
+    SELECT u.category, v.cell, v.metric, list_sort(_sample(v.value, v.seed)) AS sample, max(abs(v.value)) AS scale
     FROM _values v JOIN _names u ON u.seed = v.seed GROUP BY ALL
 ), samples AS (
     SELECT s.*, m.position, m.about, look.alpha, look.z, if(m.is_rate, 'Wilson', 't') AS method
@@ -45,7 +45,7 @@ ORDER BY e.position, e.metric, e.category, _place(e.cell);
 -- The view `contrasts`, for each category of items. Holm's adjustment covers all categories of a metric.
 CREATE VIEW category_contrasts AS
 WITH sorted AS (
-    SELECT u.category, d.pair, d.metric, list(d.x - d.y ORDER BY d.seed) AS sample,
+    SELECT u.category, d.pair, d.metric, _sample(d.x - d.y, d.seed) AS sample,
         max(greatest(abs(d.x), abs(d.y))) AS scale
     FROM _matched d JOIN _names u ON u.seed = d.seed GROUP BY ALL
 ), samples AS (

@@ -1,6 +1,14 @@
 -- Each method takes the name of a table that holds one sample a row, as a list in seed order.
 -- Lists are summed in that order, so answers do not depend on threads or on how files were read.
 
+-- The unit of an interval is the repetition, unless wordings.sql replaces these three macros.
+CREATE MACRO _unit() AS 'repetition';
+
+CREATE MACRO _unit_of(seed) AS seed;
+
+-- An aggregate that turns one number for each seed into a sample of one number for each unit.
+CREATE MACRO _sample(number, of_seed) AS list(number ORDER BY of_seed);
+
 CREATE MACRO _has_fractions(sample) AS coalesce(len(list_filter(sample, lambda x: x NOT IN (-1, 0, 1))) > 0, false);
 
 CREATE MACRO _is_skewed(skew) AS coalesce(abs(skew) > 1, false);
@@ -15,8 +23,9 @@ WITH bounded AS (
 ), described AS (
     SELECT s.* REPLACE (
             CASE lowest WHEN 0 THEN 't' WHEN -1 THEN 'paired t' ELSE method END AS method,
-            if(lowest IS NULL, about,
-                concat_ws(' ', nullif(about, ''), 'Approximate for a binary metric, as samples are averaged.')) AS about
+            if(lowest IS NULL, about, concat_ws(' ', nullif(about, ''), format(
+                'Approximate for a binary metric, as {} are averaged.', if(_unit() = 'wording', 'repetitions', 'samples')
+            ))) AS about
         ), look.* EXCLUDE (alpha, z),
         coalesce(len(sample), 0) AS n,
         list_avg(sample) AS mean,
@@ -96,9 +105,11 @@ FROM quadratic;
 -- The sentences that apply, or NULL.
 CREATE MACRO _note(sentences) AS nullif(array_to_string(sentences, ' '), '');
 
-CREATE MACRO _about_sample(n, varies) AS CASE
+CREATE MACRO _about_units(n, varies, unit) AS CASE
     WHEN n = 0 THEN 'No data.'
-    WHEN n = 1 THEN 'Only one repetition.'
-    WHEN NOT varies THEN 'No variation between repetitions.' END;
+    WHEN n = 1 THEN format('Only one {}.', unit)
+    WHEN NOT varies THEN format('No variation between {}s.', unit) END;
+
+CREATE MACRO _about_sample(n, varies) AS _about_units(n, varies, _unit());
 
 CREATE MACRO _about_rate(is_rate) AS CASE WHEN is_rate THEN 'Approximate for a binary metric.' END;

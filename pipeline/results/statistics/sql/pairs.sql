@@ -5,7 +5,7 @@
 CREATE VIEW _repetitions AS SELECT cell, seed, run_id FROM _kept;
 
 -- The columns that name a repetition.
-CREATE VIEW _names AS SELECT DISTINCT seed FROM _planned;
+CREATE VIEW _seeds AS SELECT DISTINCT seed FROM _planned;
 
 -- The runs that count: planned, not excluded, ended, and within the reported look.
 CREATE VIEW _started AS
@@ -16,6 +16,8 @@ WHERE p.turn <= (SELECT upto FROM _look);
 CREATE VIEW _values AS
 SELECT r.cell, r.seed, r.run_id, m.metric, m.value
 FROM _run_metrics m JOIN _started r USING (run_id) WHERE abs(m.value) < 1e70;
+
+CREATE VIEW _names AS FROM _seeds;
 
 -- What the intervals do not generalise to, if that needs saying.
 CREATE VIEW _scope AS SELECT NULL::VARCHAR AS note;
@@ -82,13 +84,13 @@ CREATE VIEW _paired AS
 WITH counted AS (
     SELECT pair, count(*) AS planned, count(*) FILTER (started) AS started FROM _pair_seeds GROUP BY pair
 ), sorted AS (
-    SELECT pair, metric, list(x ORDER BY seed) AS xs, list(y ORDER BY seed) AS ys,
+    SELECT pair, metric, _sample(x, seed) AS xs, _sample(y, seed) AS ys, count(*) AS used,
         max(greatest(abs(x), abs(y))) AS scale
     FROM _matched GROUP BY pair, metric
 )
 SELECT p.*, m.metric, m.position AS metric_position, m.is_rate, m.about, s.scale, look.alpha, look.z,
     s.xs, s.ys, [r[1] - r[2] FOR r IN if(s.xs IS NULL, NULL, list_zip(s.xs, s.ys))] AS sample,
-    coalesce(c.started - coalesce(len(s.xs), 0), 0) AS dropped,
+    coalesce(c.started - coalesce(s.used, 0), 0) AS dropped,
     coalesce(c.planned - c.started, 0) AS pending
 FROM _pairs p CROSS JOIN (FROM _metrics WHERE shown) m CROSS JOIN _look look
 LEFT JOIN counted c ON c.pair = p.pair

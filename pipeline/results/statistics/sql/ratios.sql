@@ -15,7 +15,7 @@ CREATE VIEW cell_ratios AS
 WITH counted AS (
     SELECT cell, count(*) AS started FROM _started GROUP BY cell
 ), sorted AS (
-    SELECT q.position, x.cell, list(x.value ORDER BY x.seed) AS xs, list(y.value ORDER BY x.seed) AS ys
+    SELECT q.position, x.cell, _sample(x.value, x.seed) AS xs, _sample(y.value, x.seed) AS ys, count(*) AS used
     FROM _quotients q JOIN _values x ON x.metric = q.numerator
     JOIN _values y ON y.metric = q.denominator AND y.run_id = x.run_id
     GROUP BY ALL
@@ -23,13 +23,14 @@ WITH counted AS (
     SELECT q.position, bool_or(m.is_rate) AS is_rate, max(m.about) AS about
     FROM _quotients q LEFT JOIN _metrics m ON m.metric IN (q.numerator, q.denominator) GROUP BY q.position
 ), samples AS (
-    SELECT q.*, d.is_rate, d.about, c.cell, s.xs, s.ys, coalesce(t.started, 0) AS started, look.alpha, look.look_note
+    SELECT q.*, d.is_rate, d.about, c.cell, s.xs, s.ys, coalesce(t.started, 0) - coalesce(s.used, 0) AS dropped,
+        look.alpha, look.look_note
     FROM _quotients q JOIN described d USING (position) CROSS JOIN _cells c CROSS JOIN _look look
     LEFT JOIN counted t ON t.cell = c.cell
     LEFT JOIN sorted s ON s.position = q.position AND s.cell = c.cell
 )
 SELECT r.name, r.numerator, r.denominator, f.* EXCLUDE (_cell),
-    r.n, r.started - r.n AS dropped, r.ratio, r.ci_low, r.ci_high, r.gap_low, r.gap_high, 'Fieller' AS method,
+    r.n, r.dropped, r.ratio, r.ci_low, r.ci_high, r.gap_low, r.gap_high, 'Fieller' AS method,
     _note([coalesce(r.no_limits, _about_sample(r.n, r.varies)), _about_rate(r.is_rate),
         nullif(r.about, ''), r.look_note]) AS note, r.t_low, r.t_high
 FROM _fieller('samples') r JOIN _levels f ON f._cell = r.cell

@@ -31,16 +31,19 @@ WITH points AS (
     SELECT p.line, v.metric, v.seed, max(abs(v.value)) AS scale,
         list_sort(list({'level': p.level, 'weight': p.weight, 'value': v.value})) AS seen
     FROM points p JOIN _values v USING (cell) GROUP BY p.line, v.metric, v.seed HAVING count(*) = max(p.size)
-), sorted AS (
+), fitted AS (
     -- Measured from the first value, a flat repetition's slope is exactly 0.
-    SELECT line, metric, max(scale) AS scale,
-        list_sort(list(list_sum([one.weight * (one.value - seen[1].value) FOR one IN seen]))) AS rises,
-        list_avg(list_sort(list(list_avg([one.value FOR one IN seen])))) AS height
-    FROM whole GROUP BY line, metric
+    SELECT *, list_sum([one.weight * (one.value - seen[1].value) FOR one IN seen]) AS rise,
+        list_avg([one.value FOR one IN seen]) AS height
+    FROM whole
+), sorted AS (
+    SELECT line, metric, max(scale) AS scale, count(*) AS repetitions,
+        list_sort(_sample(rise, seed)) AS rises, list_avg(list_sort(_sample(height, seed))) AS height
+    FROM fitted GROUP BY line, metric
 ), samples AS (
     -- A t interval fails on rare events. As in Bonett and Price's interval, a rate's sample therefore gains the
     -- steepest rise and the steepest fall that are possible. They enter the interval and p, but not the slope.
-    SELECT l.*, m.metric, m.position, m.about, s.scale, s.rises, s.height, look.alpha, look.z,
+    SELECT l.*, m.metric, m.position, m.about, s.scale, s.rises, s.height, s.repetitions, look.alpha, look.z,
         coalesce(c.planned, 0) AS planned, coalesce(c.started, 0) AS started, coalesce(len(s.rises), 0) AS used,
         CASE WHEN NOT m.is_rate THEN 'paired t' WHEN len(l.levels) = 2 THEN 'Tango' ELSE 'adjusted t' END AS method,
         if(method = 'adjusted t' AND used > 1, s.rises || [-1e0, 1e0], s.rises) AS sample,
@@ -52,7 +55,7 @@ WITH points AS (
 ), tested AS (
     SELECT * REPLACE (if(differ, p, NULL) AS p, if(method = 'paired t', skew, NULL) AS skew) FROM _means('samples')
 )
-SELECT t.metric, t.factor, f.* EXCLUDE (_cell, _axis, _across), t.used AS n, t.started - t.used AS dropped,
+SELECT t.metric, t.factor, f.* EXCLUDE (_cell, _axis, _across), t.used AS n, t.started - coalesce(t.repetitions, 0) AS dropped,
     t.unit * list_avg(t.rises) AS slope,
     t.unit * if(t.ci_low < -t.steepest, -t.steepest, t.ci_low) AS ci_low,
     t.unit * if(t.ci_high > t.steepest, t.steepest, t.ci_high) AS ci_high,
