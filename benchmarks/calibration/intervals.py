@@ -43,7 +43,7 @@ _PAIRS = [binary(*rates, correlation) for rates in RATES for correlation in (0.0
 _SINGLES = [binary(rate, rate, 0.0, paired=False) for rate in (0.05, 0.2, 0.35, 0.5)]
 _SLOPES = [dosed_rates(rates, correlation) for rates in DOSED_RATES for correlation in (0.0, 0.6)]
 _SKEWED = [shifted(skewed=True, powered=False)]
-_WORDED_RATES = [worded(6, rate) for rate in (0.5, 0.2)]
+_WORDED_RATES = [worded(6, rates) for rates in RATES]
 CASES = (
     Case("normal, no effect", "t", [shifted(skewed=False, powered=False)], stops=True),
     Case("normal, an effect", "t", [shifted(skewed=False, powered=True)], stops=True),

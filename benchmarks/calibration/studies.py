@@ -103,10 +103,11 @@ def skewed_ratio(rng: np.random.Generator, shape: tuple[int, int]) -> Study:
     return baseline, 1.5 * baseline + 3 * (rng.exponential(size=shape) - 1), 1.5
 
 
-def worded(wordings: int, rate: float | None = None, items: bool = False) -> Draw:
-    """No effect on average, but each wording has its own, of half a run's standard deviation.
+def worded(wordings: int, rates: tuple[float, float] | None = None, items: bool = False) -> Draw:
+    """Each wording has an effect of its own, around zero by half a run's standard deviation.
 
-    With `items`, each repetition has an effect of its own too, and several samples. With a `rate`, values are 0 or 1.
+    With `items`, each repetition has an effect of its own too, and several samples. With `rates`, values are 0 or 1,
+    and those are the level's and the baseline's rates over all wordings.
     """
 
     def draw(rng: np.random.Generator, shape: tuple[int, int]) -> Study:
@@ -115,9 +116,10 @@ def worded(wordings: int, rate: float | None = None, items: bool = False) -> Dra
             own = own + rng.normal(size=(*shape, 1))
         world = rng.normal(size=(*shape, 1))
         y, x = world + rng.normal(size=(2, *shape, SAMPLES if items else 1))
-        if rate is None:
+        if rates is None:
             return y, x + own, 0.0
-        bound = NormalDist().inv_cdf(rate)
-        return 1.0 * (y / 2**0.5 < bound), 1.0 * ((x + own) / (2.25 + items) ** 0.5 < bound), 0.0
+        level, baseline = (NormalDist().inv_cdf(rate) for rate in rates)
+        below = y / 2**0.5 < baseline, (x + own) / (2.25 + items) ** 0.5 < level
+        return 1.0 * below[0], 1.0 * below[1], rates[0] - rates[1]
 
     return draw

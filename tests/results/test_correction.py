@@ -174,7 +174,7 @@ def test_one_passage_of_each_run_corrects_means_and_sums_from_the_tenth_repetiti
     with duckdb.connect() as shell:
         shell.execute(f"SET VARIABLE folder = '{out}'; {(out / 'analysis.sql').read_text()}")
         query = f"SELECT diff, ci_low, ci_high FROM corrected_contrasts WHERE metric = '{MEAN}'"
-        assert shell.sql(query).fetchone() == expected(JUDGE, ERRORS[:10, 0])
+        assert shell.sql(query).fetchall()[0] == expected(JUDGE, ERRORS[:10, 0])
 
 
 def test_a_maximum_takes_whole_runs_from_the_first_on(out):
