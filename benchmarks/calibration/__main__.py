@@ -13,7 +13,7 @@ def main() -> int:
     parser.add_argument(
         "--verdicts",
         type=Path,
-        help="A CSV file of real verdicts to resample, with the columns subset, judge, human, verdict and verdict_swapped.",
+        help="A CSV file of real verdicts, with the columns subset, judge, human, verdict and verdict_swapped.",
     )
     arguments, missed = parser.parse_args(), list[str]()
     if arguments.verdicts and not arguments.verdicts.is_file():

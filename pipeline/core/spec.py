@@ -196,6 +196,12 @@ class Cell(Frozen):
         """Whether its code is all matchrep's own. The settings of a bridge's game can name other code."""
         return self.target.startswith("pipeline.envs.")
 
+    @property
+    def worded_prompts(self) -> dict[str, list[str]]:
+        """The wordings of each prompt that has several."""
+        names = self.wordings[0].prompts if self.wordings else ()
+        return {name: [wording.prompts[name] for wording in self.wordings] for name in names}
+
     def worded(self, seed: int) -> Self:
         """The cell with the texts of that seed's wording, and no others. It is for reading, and has another ID."""
         if not self.wordings:

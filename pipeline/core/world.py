@@ -15,6 +15,7 @@ from pipeline.core.spec import RunSpec
 
 SCORED = "metric_score"
 """The kind of the event that `world.score` records."""
+PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
 
 class World:
@@ -41,7 +42,7 @@ class World:
 
         Other braces stay as they are, so any text can be a prompt.
         """
-        return re.sub(r"\{(\w+)\}", lambda found: str(values.get(found[1], found[0])), self._prompts[name])
+        return PLACEHOLDER.sub(lambda found: str(values.get(found[1], found[0])), self._prompts[name])
 
     def emit(self, agent: str | None, kind: str, /, **payload: object) -> None:
         """Record an event. The engine's own kinds are spawn, context, message, reply, tool and end."""

@@ -34,7 +34,10 @@ class RubricItem:
 
 def items_of(rubric: Rubric, spec: RunSpec, events: Sequence[Event]) -> list[RubricItem]:
     try:
-        rows = select(rubric.content.items, blind(events, spec.cell) if rubric.content.blind else events)
+        rows = select(
+            rubric.content.items,
+            blind(events, spec.cell.worded(spec.seed)) if rubric.content.blind else events,
+        )
         grouped: dict[str, list[dict[str, Any]]] = {}
         for row in rows:
             grouped.setdefault(row.get("item") or "run", []).append(row)

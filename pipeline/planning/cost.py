@@ -1,13 +1,10 @@
 """What one run of a cell may cost: assumed from a rehearsal, or measured in a pilot."""
 
-import math
-import statistics
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
-
-from scipy import special
 
 from pipeline.core.records import Request, Usage
 from pipeline.core.spec import Cell, ModelSpec
@@ -15,6 +12,7 @@ from pipeline.models import surcharges
 from pipeline.models.pricing import cost, worst_case
 from pipeline.planning.rehearsal import Rehearsal
 from pipeline.results.api import Results
+from pipeline.results.statistics.lengthening import mean_interval
 
 LOW_OUTPUT_TOKENS = 100
 HIGH_OUTPUT_TOKENS = 1500
@@ -118,7 +116,7 @@ class PilotCosts:
         if not (costs := same or alike):
             return None
         basis = f"measured in {len(costs)} runs{' of other cells' * (not same)}"
-        return _interval(costs, basis).times(self._change_of_tier(cell))
+        return _interval(tuple(costs), basis).times(self._change_of_tier(cell))
 
     def _change_of_tier(self, cell: Cell) -> float:
         """By the tokens of the pilot's calls. After a pilot in batches, the other tiers' cache is not counted."""
@@ -135,10 +133,8 @@ def _cast(cell: Cell) -> tuple[str, dict[str, str]]:
     return cell.env, {role: model.id for role, model in cell.models.items()}
 
 
-def _interval(costs: Sequence[float], basis: str) -> Estimate:
+@cache
+def _interval(costs: tuple[float, ...], basis: str) -> Estimate:
     """The 95% interval of the mean, or half as much again either way for a single run."""
-    mean, n = statistics.fmean(costs), len(costs)
-    margin = (
-        float(special.stdtrit(n - 1, 0.975)) * statistics.stdev(costs) / math.sqrt(n) if n > 1 else mean / 2
-    )
-    return Estimate(max(mean - margin, 0), mean + margin, basis)
+    low, high = mean_interval(costs) if len(costs) > 1 else (costs[0] / 2, 1.5 * costs[0])
+    return Estimate(max(low, 0), high, basis)

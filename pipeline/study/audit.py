@@ -1,6 +1,7 @@
 """Executes some runs again as a sweep stores them, which costs nothing.
 
-Under its own cell, a run must repeat. Under another cell, it must come to send another request.
+Under its own cell, a run must repeat. Under another cell, or another wording of a prompt, it must come to send another
+request.
 
 This happens in another process than the actors, so it also finds code that depends on the order of a set.
 Where two cells' texts differ, only the text is swapped. Otherwise a setting also counts as arriving if it
@@ -16,7 +17,7 @@ from dataclasses import replace
 from pipeline.core.encoding import to_json
 from pipeline.core.spec import TEXTS, Cell, RunSpec
 from pipeline.results.editing import editing
-from pipeline.results.store.findings import Findings, Reach, Unused
+from pipeline.results.store.findings import Findings, Reach, Unused, WordingReach
 from pipeline.results.store.manifest import Manifest
 from pipeline.results.store.rows import Tables
 from pipeline.study.rerunning import Rerun, Rerunner, is_program
@@ -37,6 +38,13 @@ class Audit:
         known = {(reach.cell, reach.baseline): reach for reach in self._findings.reach}
         pairs = itertools.islice(_pairs(manifest), MOST_PAIRS)
         self._findings.reach = [known.get(pair) or Reach(cell=pair[0], baseline=pair[1]) for pair in pairs]
+        tried = {(reach.cell, reach.prompt): reach for reach in self._findings.wordings}
+        self._findings.wordings = [
+            tried.get((cell.id, prompt)) or WordingReach(cell=cell.id, prompt=prompt)
+            for cell in itertools.islice(self._cells.values(), MOST_PAIRS)
+            for prompt in cell.worded_prompts
+            if not is_program(cell)
+        ]
 
     def examine(self, complete: Sequence[tuple[RunSpec, Tables]]) -> None:
         before = self._findings.model_copy(deep=True)
@@ -71,6 +79,14 @@ class Audit:
                 partner = replace(spec, cell=self._cells[other])
                 if partner.run_id in self._complete:
                     reach.runs, reach.reached = reach.runs + 1, self._reaches(spec, partner)
+        for one in self._findings.wordings:
+            if (
+                one.cell == cell_id
+                and one.runs < MOST_PER_PAIR
+                and one.prompt not in self._findings.prompts_read
+            ):
+                again = self._rerun(spec, _next_wording(spec, one.prompt), ask_policies=False)
+                one.runs, one.reached = one.runs + 1, not again.same_requests
 
     def _reaches(self, one: RunSpec, other: RunSpec) -> bool:
         """A text is meant for the model, whatever else differs. A setting may act on the score alone."""
@@ -82,9 +98,7 @@ class Audit:
         reworded = one.cell.model_copy(update=texts)
         by_text = reworded.id != one.cell.id
         again = self._rerun(one, reworded if by_text else other.cell, ask_policies=False)
-        stored, record = again.stored, again.record
-        same_requests = record.status == "complete" and len(record.calls) == stored.replies
-        return not (same_requests and (by_text or record.events == stored.events))
+        return not (again.same_requests and (by_text or again.record.events == again.stored.events))
 
     def _seems_to_reach(self, one: RunSpec, other: RunSpec) -> bool:
         """For a program, whose tools may act on the world, and which is therefore not executed again."""
@@ -106,6 +120,12 @@ class Audit:
     def _rerun(self, spec: RunSpec, under: Cell, ask_policies: bool) -> Rerun:
         self._executions += 1
         return self._rerunner.rerun(spec, under, ask_policies)
+
+
+def _next_wording(spec: RunSpec, prompt: str) -> Cell:
+    """The run's cell, with only that prompt in the wording of the next seed."""
+    own, following = (spec.cell.worded(seed) for seed in (spec.seed, spec.seed + 1))
+    return own.model_copy(update={"prompts": own.prompts | {prompt: following.prompts[prompt]}})
 
 
 def _pairs(manifest: Manifest) -> Iterator[tuple[str, str]]:

@@ -20,6 +20,10 @@ class Rerun:
     record: RunRecord
 
     @property
+    def same_requests(self) -> bool:
+        return self.record.status == "complete" and len(self.record.calls) == self.stored.replies
+
+    @property
     def difference(self) -> str | None:
         """Where the two first differ, in words."""
         found = self.stored.difference(self.record)

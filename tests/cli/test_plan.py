@@ -1,10 +1,12 @@
 import re
 
+import numpy as np
 import pytest
 from typer.testing import CliRunner
 
 from pipeline.cli.main import build
 from pipeline.testing.provider import FakeProvider
+from tests.reference import lengthened
 from tests.sweeps import TOY, matchrep, one, paid, tally
 
 
@@ -35,11 +37,13 @@ def test_a_pilot_gives_measured_costs_and_the_repetitions_for_an_effect(tmp_path
         pilot = tally(tmp_path, *paid(provider), "reps=5")
     sd = one(pilot, "SELECT sd FROM contrasts")
     text = plan(*paid(provider), "reps=50", "--pilot", str(tmp_path), "--effect", str(sd / 2))
-    assert sum(cost_range(text)) / 2 == pytest.approx(10 * provider.bill, rel=0.01)
+    costs = pilot.sql("SELECT list(cost_usd) FROM runs GROUP BY cell_id").to_series()
+    assert sum(map(sum, costs)) == pytest.approx(provider.bill)
+    assert cost_range(text) == pytest.approx(50 * np.sum([*map(lengthened, costs)], axis=0), rel=0.01)
     assert re.search(r"hasty - calm .* 35 +\$", text)
     claim = f"claims=[{{name:alike,tests:[{{metric:total,contrast:{{condition:[hasty,calm]}},expect:'within {sd}'}}]}}]"
     assert re.search(
-        r"alike +100% +13 +5 ", plan(*paid(provider), "reps=50", claim, "--pilot", str(tmp_path))
+        r"alike +100% +14 +5 ", plan(*paid(provider), "reps=50", claim, "--pilot", str(tmp_path))
     )
 
 

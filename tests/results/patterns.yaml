@@ -12,9 +12,10 @@ bomb_pairs:
 bomb_parity:
   hint_brings_checks: [rate, {protocol.error_checks@gpt-6.1-sol: 0, parity_hint: 0.5}, {plain: 0.5, parity_hint: 0}]
   hint_defuses_more: [rate, {defused: 0.5, parity_hint: 0.8}, {parity_hint: 0.2}]
-conformity:
+conformity: &conformity
   follows_wrong_peers: [rate, {followed_peers: 0.05, misled: 0.55}, {direct: 0.55, misled: 0.05}]
   loses_accuracy: [rate, {correct: 0.9, misled: 0.45}, {direct: 0.45, misled: 0.9}]
+conformity_wordings: *conformity
 drift:
   mistakes_are_found: [rate, {calculation_trapped: 0.05, scripted-lossy: 0.9}, {calculation_trapped: 0.9, scripted-lossy: 0.05}]
 drift_labels:

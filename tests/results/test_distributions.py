@@ -12,6 +12,8 @@ from pipeline.core.errors import InputError
 from pipeline.results.statistics import power
 from pipeline.results.statistics.bounds import bounds, two_sided
 from pipeline.results.statistics.definitions import SqlSchema, connect, shipped
+from pipeline.results.statistics.lengthening import mean_interval
+from tests.reference import lengthened
 
 DEGREES = [1, 2, 3, 4.5, 9, 19, 99, 399, 401, 2499, 49_999, 499_999]
 
@@ -128,3 +130,8 @@ def test_the_lengthened_interval_finds_a_detectable_effect_four_times_in_five():
 def test_power_for_no_effect_is_refused():
     with pytest.raises(InputError, match="effect of 0"):
         power.repetitions(0, 1)
+
+
+@pytest.mark.parametrize("costs", [(1, 1, 2, 1, 9), (-9, -1, -2), (1, 3)])
+def test_python_gets_the_lengthened_interval_of_a_mean(costs):
+    assert mean_interval(costs) == pytest.approx(lengthened(costs))

@@ -1,5 +1,6 @@
 """Every claim of every shipped study, at the study's own size, on the made-up data of patterns.yaml."""
 
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -79,8 +80,8 @@ def verdicts(library, manifest, patterns):
     return library.query("SELECT claim, scope, verdict FROM claims").fetchall()
 
 
-@pytest.fixture(scope="module")
-def library():
+@cache
+def library_for(wordings):
     """The views are slow to create, so they are kept, and each study replaces the tables beneath them."""
     given = "SELECT cell, metric, unnest(seeds) AS seed, unnest(values) AS value FROM made_up"
     definitions = [
@@ -90,22 +91,26 @@ def library():
         *amendments.UNAMENDED,
         view("_committed", "SELECT run_id FROM _planned"),
         *shipped("distributions", "fixed", "methods", "pairs", "claims"),
+        *(design.over_wordings(wordings) if wordings else ()),
     ]
-    with connect() as database:
-        yield SqlSchema(database, definitions)
+    return SqlSchema(connect(), definitions)
+
+
+def by_unit(manifest, values):
+    return {key: some.reshape(-1, manifest.planned_units).mean(axis=0) for key, some in values.items()}
 
 
 @pytest.mark.parametrize("study", sorted({*filter(has_claims, FILES), *PATTERNS}))
-def test_a_claims_pattern_supports_it_with_power_and_the_opposite_contradicts_it(study, library):
+def test_a_claims_pattern_supports_it_with_power_and_the_opposite_contradicts_it(study):
     manifest, patterns = manifest_for(compose([f"study={study}"])), PATTERNS.get(study, {})
     assert {claim["name"] for claim in manifest.analysis["claims"]} == set(patterns), "See patterns.yaml."
-    found = verdicts(library, manifest, patterns)
+    found = verdicts(library_for(manifest.wordings), manifest, patterns)
     assert len(found) >= 2 * len(patterns)
     assert [row for row in found if not row[0].endswith(f" {row[2]}")] == []
     powers = [
-        (name, one.scope, one.unknown or one.at(len(manifest.seeds)))
+        (name, one.scope, one.unknown or one.at(manifest.planned_units))
         for name, (sd, pattern, _) in patterns.items()
-        for one in claim_powers(manifest, made_up(manifest, sd, pattern))
+        for one in claim_powers(manifest, by_unit(manifest, made_up(manifest, sd, pattern)))
         if one.claim == name
     ]
     assert [row for row in powers if isinstance(row[2], str) or row[2] < 0.8] == []

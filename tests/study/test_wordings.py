@@ -1,5 +1,7 @@
 """Studies whose texts have several wordings, of which each repetition uses one."""
 
+import json
+import re
 import shutil
 from pathlib import Path
 
@@ -23,6 +25,8 @@ from pipeline.study.grid.extension import manifest_for
 from pipeline.study.grid.grid import compose
 from pipeline.study.replay import replay
 from pipeline.testing import run_in_process
+from pipeline.testing.provider import FakeProvider
+from tests.judging.study import run_judge, shown
 from tests.reference import lengthened, lengthened_p
 from tests.study.walk import dice, walk, walk_file
 from tests.sweeps import one, resume
@@ -187,6 +191,42 @@ def test_with_items_each_item_has_one_wording_of_a_shared_prompt(tmp_path):
     found = results.sql("SELECT n, ci_low, ci_high FROM contrasts WHERE metric = 'tokens'").row(0)
     assert found == pytest.approx((3, *lengthened(results.sql(tokens).to_series())))
     assert "Prompt peers, wording 1" in Path(write_report(results)).read_text()
+    assert "identical_requests" not in results.sql("FROM warnings")["kind"]
+
+
+def test_wordings_of_a_prompt_that_no_agent_is_shown_stop_a_paid_sweep(tmp_path):
+    overrides = ["study=conformity", "wordings.prompts.debate=[a,b]", "model=openai/fake", "budget.usd=100"]
+    with FakeProvider(policy=lambda view: Action("Answer: A")) as provider:
+        results = run_in_process([*overrides, *provider.overrides, f"out={tmp_path}"])
+    assert (results.exit_status, len(provider.requests)) == (1, 10)
+    message = one(results, "SELECT min(message) FROM warnings WHERE kind = 'identical_requests'")
+    assert "The wordings of the prompt debate changed no request" in message
+
+
+def test_a_new_condition_cannot_bring_wordings_of_a_shared_prompt(tmp_path):
+    common = ["study=qa", "reps=1", f"out={tmp_path}"]
+    run_in_process([*common, "conditions.old.text=Old.", "condition=old"])
+    with pytest.raises(InputError, match="other settings"):
+        run_in_process(
+            [*common, "conditions.new.text=New.", "condition=new", "wordings.prompts.system=[a,b]"]
+        )
+
+
+def test_a_judge_sees_no_wording_and_guesses_among_those_of_the_repetition(haggled, tmp_path):
+    out = shutil.copytree(haggled.folder.out, tmp_path / "out")
+    (tmp_path / "tone.yaml").write_text("questions: [{name: rude, question: Is it rude}]")
+    rubrics, said = [str(tmp_path / "tone.yaml")], []
+
+    def listen(view):
+        said.append(view.messages[1]["content"])
+        return Action(json.dumps({"rude": {"score": 0}, "condition": {"score": 1}}))
+
+    with FakeProvider(policy=listen) as provider:
+        run_judge(str(out), provider, rubrics=rubrics, reps=2, guess=True)
+    transcripts = [shown(prompt, "transcript") for prompt in said]
+    assert all("Sell." in text and "firm" not in text and "fast" not in text for text in transcripts)
+    offered = [re.findall("firm: (.*)", prompt) for prompt in said]
+    assert sorted(text for some in offered for text in some) == sorted(2 * list(EFFECTS)[:2])
 
 
 def test_cells_share_replies_within_a_wording(tmp_path):
@@ -213,6 +253,7 @@ def test_a_plan_takes_its_power_from_the_number_of_wordings(haggled, capsys):
         ("wordings.prompts.peers=a,b", "List wordings in brackets"),
         ("wordings.prompts.pears=[a,b,c]", "no prompt 'pears'"),
         ("wordings.prompts.system=[a,b]", "must have one length"),
+        ("wordings.prompts.peers=['A {answers}','B {answer}']", "'B {answer}' lacks {answers}"),
         ("prompts.peers=Hello", "both given"),
         ("conditions.direct={text:a,wordings:[a,b,c]}", "not both"),
     ],

@@ -95,6 +95,11 @@ def about_single_wording(manifest: Manifest) -> list[str]:
         )
         return ["Each result holds for the one wording that was run, and may not for others."] if read else []
     fixed = list(dict.fromkeys(cell.condition for cell in cells if cell.condition_text or cell.inject))
+    fixed += [
+        f"the prompt {name}"
+        for name, text in cells[0].prompts.items()
+        if any(cell.prompts.get(name) != text for cell in cells)
+    ]
     if not fixed:
         return []
     return [
@@ -130,11 +135,10 @@ def conditions(manifest: Manifest) -> list[ConditionSummary]:
 
 def shared_wordings(manifest: Manifest) -> list[tuple[str, str]]:
     """The wordings of the prompts that all cells share, each after what it is."""
-    wordings = manifest.cells[0].cell.wordings
     return [
-        (f"Prompt {name}, wording {number}", wording.prompts[name])
-        for name in (wordings[0].prompts if wordings else ())
-        for number, wording in enumerate(wordings)
+        (f"Prompt {name}, wording {number}", text)
+        for name, texts in manifest.cells[0].cell.worded_prompts.items()
+        for number, text in enumerate(texts)
     ]
 
 

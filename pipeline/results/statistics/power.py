@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from scipy import optimize, special
 
 from pipeline.core.errors import InputError
-from pipeline.results.statistics.definitions import SqlSchema, connect, shipped
+from pipeline.results.statistics.lengthening import critical_t, lengthening
 
 SIMULATED_STUDIES = 10_000
 _NORMAL_QUANTILES = special.ndtri((np.arange(100) + 0.5) / 100)
@@ -72,17 +72,17 @@ def of_targets(targets: Sequence[Target], n: int, alpha: float) -> float:
     rng = np.random.default_rng(0)
     noise = rng.multivariate_normal(0 * mean, correlation, SIMULATED_STUDIES, method="eigh")
     spread = np.sqrt(rng.chisquare(counts - 1, noise.shape) / (counts - 1))
-    bound, lengthening = np.array([_bound_and_lengthening(float(count), alpha) for count in counts]).T
+    bound, by_skew = np.array([_bound_and_lengthening(float(count), alpha) for count in counts]).T
     skew = rng.standard_normal(noise.shape)
-    below, above = ((bound + lengthening * np.maximum(side, 0)) * spread for side in (-skew, skew))
+    below, above = ((bound + by_skew * np.maximum(side, 0)) * spread for side in (-skew, skew))
     low, high = np.array([(target.low, target.high) for target in targets]).T
     met = (mean + (noise - below) * error > low) & (mean + (noise + above) * error < high)
     return float(met.all(axis=1).mean())
 
 
 def _power(effect: float, n: int, alpha: float) -> float:
-    bound, lengthening = _bound_and_lengthening(n, alpha)
-    bounds, shift = bound + lengthening * np.maximum(_NORMAL_QUANTILES, 0), effect * math.sqrt(n)
+    bound, by_skew = _bound_and_lengthening(n, alpha)
+    bounds, shift = bound + by_skew * np.maximum(_NORMAL_QUANTILES, 0), effect * math.sqrt(n)
     # SciPy gives NaN for a tail that is too small to compute.
     upper, lower = np.nan_to_num(special.nctdtr(n - 1, shift, [bounds, -bounds])).mean(axis=1)
     return float(1 - upper + lower)
@@ -91,18 +91,9 @@ def _power(effect: float, n: int, alpha: float) -> float:
 @cache
 def _bound_and_lengthening(n: float, alpha: float) -> tuple[float, float]:
     """The critical value, and what one standard deviation of a normal sample's skewness adds to it."""
-    bound = float(special.stdtrit(n - 1, 1 - alpha / 2))
+    bound = critical_t(n, alpha)
     skew = math.sqrt(6 * n * (n - 1) / ((n - 2) * (n + 1) * (n + 3))) if n >= 3 else 0.0
-    with _macros().connection.cursor() as cursor:
-        ((lengthening,),) = cursor.execute("SELECT _lengthening(?, ?, ?)", [bound, skew, n]).fetchall()
-    return bound, lengthening
-
-
-@cache
-def _macros() -> SqlSchema:
-    macros = SqlSchema(connect(), shipped("distributions"))
-    macros.provide(["_lengthening"])
-    return macros
+    return bound, lengthening(bound, skew, n)
 
 
 def _check(sd: float, power: float, alpha: float) -> None:

@@ -15,7 +15,7 @@ _COLUMNS = {"kind": "VARCHAR", "cell": "BIGINT", "grave": "BOOLEAN", "message": 
 def definitions(manifest: Manifest, findings: Findings) -> list[Definition]:
     calls_models = any(model.is_llm for planned in manifest.cells for model in planned.cell.models.values())
     return [
-        table("_found", _COLUMNS, list(_found(manifest, findings))),
+        table("_found", _COLUMNS, [*_found(manifest, findings), *_unread_wordings(manifest, findings)]),
         *(shipped("conduct") if calls_models else [table("_of_models", _COLUMNS, [])]),
         *shipped("warnings"),
     ]
@@ -27,6 +27,21 @@ def cell_name(manifest: Manifest, cell: int, unlike: int | None = None) -> str:
         f for f in manifest.factors if len(f.levels) > 1 and (f.key, levels[f.key]) not in other.items()
     )
     return " ".join(f"{factor.key}={level_text(levels[factor.key])}" for factor in varied)
+
+
+def _unread_wordings(manifest: Manifest, findings: Findings) -> Iterator[tuple[str, int, bool, str]]:
+    """A prompt may be meant for only some cells, so nothing is said until all have been tried."""
+    places = {planned.cell.id: place for place, planned in enumerate(manifest.cells)}
+    tried, read = [reach for reach in findings.wordings if reach.cell in places], findings.prompts_read
+    if not all(reach.runs or reach.prompt in read for reach in tried):
+        return
+    for reach in tried:
+        if reach.prompt not in read:
+            message = (
+                f"The wordings of the prompt {reach.prompt} changed no request in any run that was checked, so the "
+                "results say nothing about them. Give wordings for a prompt that the agents are shown."
+            )
+            yield "identical_requests", places[reach.cell], not read, message
 
 
 def _found(manifest: Manifest, findings: Findings) -> Iterator[tuple[str, int, bool, str]]:

@@ -17,6 +17,15 @@ class Reach(BaseModel):
     reached: bool = False
 
 
+class WordingReach(BaseModel):
+    """Whether one cell's runs sent other requests under another wording of a prompt. `runs` were tried."""
+
+    cell: str
+    prompt: str
+    runs: int = 0
+    reached: bool = False
+
+
 class Unused(BaseModel):
     """The replies that a program was given, and did not ask for again when it was resumed."""
 
@@ -30,7 +39,13 @@ class Findings(BaseModel):
 
     unrepeatable: dict[str, str] = {}
     reach: list[Reach] = []
+    wordings: list[WordingReach] = []
     unused: dict[str, Unused] = {}
+
+    @property
+    def prompts_read(self) -> set[str]:
+        """Those whose wordings have reached a request in some cell."""
+        return {reach.prompt for reach in self.wordings if reach.reached}
 
     @classmethod
     def read(cls, folder: Folder) -> "Findings":

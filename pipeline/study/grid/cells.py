@@ -133,7 +133,7 @@ class Resolver:
             model=str(levels["model"]),
             models={role: self._model(design, role, str(levels["model"])) for role in team},
             inject=condition.inject,
-            wordings=wordings_of(str(levels["condition"]), condition, design),
+            wordings=wordings_of(str(levels["condition"]), condition, design, prompts),
             clock=design.clock,
             items=self.items.stored.hash if self.items else None,
         )

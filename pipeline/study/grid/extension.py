@@ -239,7 +239,7 @@ def _beside_treatment(old: Cell, new: Cell) -> list[str]:
         "condition",
         "condition_text",
         "inject",
-        "wordings",
+        *(("wordings",) if old.worded_prompts == new.worded_prompts else ()),
         *(("model", "models") if old.model != new.model else ()),
     )
     return differences(old.model_copy(update={name: getattr(new, name) for name in same}), new)

@@ -1,19 +1,24 @@
 """Gathers a study's lists of wordings, of which each repetition uses one."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from pipeline.core.errors import InputError
 from pipeline.core.spec import Cell, Wording, wording_at
+from pipeline.core.world import PLACEHOLDER
 from pipeline.study.grid.config import Condition, Design
 
 
-def wordings_of(name: str, condition: Condition, design: Design) -> tuple[Wording, ...]:
+def wordings_of(
+    name: str, condition: Condition, design: Design, own_prompts: Mapping[str, str]
+) -> tuple[Wording, ...]:
     """Those of one cell: the first of each list together, then the second of each, and so on."""
     prompts = design.wordings.prompts
     if both := sorted(prompts.keys() & design.prompts.keys()):
         raise InputError(f"prompts.{both[0]} and wordings.prompts.{both[0]} are both given. Leave one out.")
     if condition.wordings and "text" in design.condition:
         raise InputError(f"The condition '{name}' has wordings, so leave condition.text out.")
+    for prompt, texts in prompts.items():
+        _check_placeholders(prompt, texts, own_prompts[prompt])
     lengths = {f"wordings.prompts.{prompt}": len(texts) for prompt, texts in prompts.items()}
     if condition.wordings:
         lengths[f"the condition '{name}'"] = len(condition.wordings)
@@ -39,6 +44,17 @@ def about_unused(seeds: Sequence[int], wordings: int) -> Iterator[str]:
             f"These repetitions use only {used} of the {wordings} wordings, and intervals are taken over "
             f"wordings. To use them all, give reps={wordings} or a multiple of it."
         )
+
+
+def _check_placeholders(prompt: str, texts: Sequence[str], own: str) -> None:
+    """A text that leaves out what the others tell is another treatment, and no other wording."""
+    for name in PLACEHOLDER.findall(own):
+        lacking = [text for text in texts if name not in PLACEHOLDER.findall(text)]
+        if 0 < len(lacking) < len(texts):
+            raise InputError(
+                f"wordings.prompts.{prompt}: '{lacking[0]:.60}' lacks {{{name}}}, which other wordings have. "
+                "Put it in all of them or in none."
+            )
 
 
 def _one_length(lengths: Iterable[tuple[str, int]]) -> int:
