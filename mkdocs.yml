@@ -18,6 +18,7 @@ nav:
       - Run a study: running.md
       - Choose a model: models.md
       - Study a data set: items.md
+      - Vary the wording: wordings.md
       - Set a budget and resume: budget.md
       - Pay half the price: batches.md
       - Read the findings: report.md
@@ -25,6 +26,7 @@ nav:
       - Check the warnings: warnings.md
       - Analyse further: analysis.md
       - Judge transcripts: judging.md
+      - Correct a judge: correcting.md
       - Share replies, fork and publish: sharing.md
       - Compare scores from elsewhere: compare.md
       - Write an environment: environments.md

@@ -34,6 +34,7 @@ from tests.sweeps import one, resume
 EFFECTS = {"Be firm.": 1.0, "Stand <b>fast</b>.": 2.0, "Don't ${yield}.": 2.5, "Hold on.": 7.0}
 LUCK = np.random.default_rng(0).normal(size=(40, 2))
 PEERS = "wordings.prompts.peers=['Others said: {answers}','So far: {answers}','We heard {answers}']"
+CLAIM = "claims=[{name:more,tests:[{metric:price,contrast:{condition:[firm,control]},expect:positive}]}]"
 
 
 class Doses(Settings):
@@ -72,8 +73,7 @@ def contrast(results, columns="n, ci_low, ci_high", view="contrasts", where="tru
 
 @pytest.fixture(scope="module")
 def haggled(tmp_path_factory):
-    claim = "claims=[{name:more,tests:[{metric:price,contrast:{condition:[firm,control]},expect:positive}]}]"
-    return run_in_process(Haggle, [claim, f"out={tmp_path_factory.mktemp('haggled')}"])
+    return run_in_process(Haggle, [CLAIM, f"out={tmp_path_factory.mktemp('haggled')}"])
 
 
 def test_repetitions_use_the_wordings_in_turn_and_by_default_equally_often(haggled):
@@ -238,11 +238,17 @@ def test_cells_share_replies_within_a_wording(tmp_path):
 
 
 def test_a_plan_takes_its_power_from_the_number_of_wordings(haggled, capsys):
-    PlanPrinter(manifest_for(compose([Haggle, "reps=40"])), Inputs(None), haggled).show("price", None)
+    PlanPrinter(manifest_for(compose([Haggle, "reps=40", CLAIM])), Inputs(None), haggled).show("price", None)
     text = capsys.readouterr().out
     assert "+ Sell. Be firm." in text
     assert "4 wordings detect a difference of 2." in text
     assert "the pilot's 3 repetitions of each wording" in text
+    effects = means(range(12))
+    studies = np.random.default_rng(0).normal(effects.mean(), effects.std(ddof=1), (20_000, 4))
+    bound = stats.t.ppf(0.975, 3)
+    needed = bound + np.maximum(-stats.skew(studies, axis=1, bias=False), 0) * (2 * bound**2 + 1) / 12
+    chance = np.mean(stats.ttest_1samp(studies, 0, axis=1).statistic > needed)
+    assert int(re.search(r"more +(\d+)% +\d+ +4 ", text)[1]) == pytest.approx(100 * chance, abs=2)
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ _CORRECTED = (
     "p_holm",
     "method",
     "note",
+    "skewed",
     "unpaired_low",
     "unpaired_high",
     "reps_saved",
