@@ -15,6 +15,7 @@ from pipeline.core.spec import RunSpec
 
 SCORED = "metric_score"
 """The kind of the event that `world.score` records."""
+PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
 
 class World:
@@ -22,10 +23,11 @@ class World:
         self.draws = spec.draws
         self.item_draws = Draws(spec.draws.seed)
         """The same in all samples of an item."""
-        self.condition_text = spec.cell.condition_text
+        cell = spec.cell.worded(spec.seed)
+        self.condition_text = cell.condition_text
         self.now = 0.0
         self.events: list[Event] = []
-        self._prompts = spec.cell.prompts
+        self._prompts = cell.prompts
         self._item = None if spec.item is None else ItemRow(copy.deepcopy(spec.item.row))
 
     @property
@@ -40,7 +42,7 @@ class World:
 
         Other braces stay as they are, so any text can be a prompt.
         """
-        return re.sub(r"\{(\w+)\}", lambda found: str(values.get(found[1], found[0])), self._prompts[name])
+        return PLACEHOLDER.sub(lambda found: str(values.get(found[1], found[0])), self._prompts[name])
 
     def emit(self, agent: str | None, kind: str, /, **payload: object) -> None:
         """Record an event. The engine's own kinds are spawn, context, message, reply, tool and end."""

@@ -25,6 +25,7 @@ from pipeline.study.grid.factors import describe, varied_keys
 from pipeline.study.grid.grid import Grid, Levels
 from pipeline.study.grid.known_runs import KnownRuns
 from pipeline.study.grid.tree import Compound, flatten, merge, nest
+from pipeline.study.grid.wordings import count_wordings
 
 PACKAGES = ("matchrep", "ray", "litellm", "duckdb", "pyarrow", "numpy", "pydantic", "hydra-core")
 LATER_KEYS = ("allow_warnings", "allow_repeats", "share", "reuse", "budget.errors")
@@ -62,7 +63,8 @@ def manifest_for(grid: Grid, old: Manifest | None = None, held: KnownRuns = Know
         items = items.model_copy(update={"samples": max(items.samples, old.samples)})
 
     rows = [planned.levels for planned in cells.values()]
-    factors = describe(keys, rows, old.factors if old else (), with_items=items is not None)
+    wordings = count_wordings(planned.cell for planned in cells.values())
+    factors = describe(keys, rows, old.factors if old else (), items is not None, wordings > 0)
     seeds = union(old.seeds if old else (), grid.seeds)
     planned_reps = old.planned_reps if old and has_results else len(seeds)
     metrics = tuple(grid.resolver.environment.metrics)
@@ -73,6 +75,7 @@ def manifest_for(grid: Grid, old: Manifest | None = None, held: KnownRuns = Know
         cells=rows,
         metrics=metrics,
         reps=planned_reps,
+        wordings=wordings,
     )
     manifest = Manifest(
         id=old.id if old else uuid.uuid4().hex,
@@ -93,6 +96,7 @@ def manifest_for(grid: Grid, old: Manifest | None = None, held: KnownRuns = Know
         ),
         items=items,
         other_models=others,
+        wordings=wordings,
     )
     staying = {model.id for model in models_of(cells.values())}
     manifest = manifest.remembering(model for model in priced_before if model.id not in staying)
@@ -243,7 +247,13 @@ def _as_stored(grid: Grid, planned: PlannedCell, option: Levels) -> Cell:
 
 
 def _beside_treatment(old: Cell, new: Cell) -> list[str]:
-    same = ("condition", "condition_text", "inject", *(("model", "models") if old.model != new.model else ()))
+    same = (
+        "condition",
+        "condition_text",
+        "inject",
+        *(("wordings",) if old.worded_prompts == new.worded_prompts else ()),
+        *(("model", "models") if old.model != new.model else ()),
+    )
     return differences(old.model_copy(update={name: getattr(new, name) for name in same}), new)
 
 
