@@ -29,8 +29,9 @@ def command(
     ] = False,
     config_dir: Annotated[str | None, typer.Option(help="Your own conf folder.")] = None,
 ) -> None:
-    """Have a model score transcripts by a rubric, blind, under the folder's budget."""
-    from pipeline.judging.judging import judge, rubrics_for
+    """Have a model score transcripts by a rubric, under the folder's budget."""
+    from pipeline.judging.judging import judge
+    from pipeline.judging.rubric_files import rubrics_to_compare
     from pipeline.judging.summary import print_agreement, print_guesses, print_verdicts
     from pipeline.results.store.folder import Folder
 
@@ -40,7 +41,7 @@ def command(
             raise InputError(
                 "--agreement calls no model and covers all raters. Give it only OUT and --rubric."
             )
-        if not print_agreement(folder, rubrics_for(folder, rubric or (), config_dir)):
+        if not print_agreement(folder, rubrics_to_compare(folder, rubric or (), config_dir)):
             notice("No item has two raters yet. Add one with `matchrep judge` or `matchrep label`.")
         return
     judged = judge(out, overrides or (), rubric or (), guess=guess, reps=reps, config_dir=config_dir)

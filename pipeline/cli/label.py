@@ -21,10 +21,10 @@ def command(
     port: Annotated[int, typer.Option(min=0, max=65535, help="Default: any free port.")] = 0,
     config_dir: Annotated[str | None, typer.Option(help="Your own conf folder.")] = None,
 ) -> None:
-    """Score the judge's blinded items yourself, in a web page on loopback. Your scores become metrics."""
-    from pipeline.judging.items import complete_specs, read_items
-    from pipeline.judging.judging import keep_rubric, rubrics_for
+    """Score the judge's items yourself, in a web page on loopback. Your scores become metrics."""
+    from pipeline.judging.items import read_items
     from pipeline.judging.labelling import Labelling
+    from pipeline.judging.rubric_files import keep_rubric, rubrics_for
     from pipeline.judging.summary import print_agreement, print_labels
     from pipeline.report.server import Server
     from pipeline.results.reader.folder_reader import Reader
@@ -34,15 +34,15 @@ def command(
     chosen, *others = rubrics_for(folder, [rubric] if rubric else (), config_dir)
     if others:
         notice(f"The rubric is {chosen.name}. --rubric also takes {', '.join(one.name for one in others)}.")
-    seeds = set(reader.manifest.seeds[:reps])
-    items = read_items(reader, [s for s in complete_specs(reader) if s.seed in seeds], chosen)
+    items = read_items(reader, set(reader.manifest.seeds[:reps]), chosen)
     labelling = Labelling(reader, chosen, items, getpass.getuser() if rater is None else rater)
     keep_rubric(folder, chosen)
     with Server(labelling, port, accept_posts=True) as server, suppress(KeyboardInterrupt):
         print(f"{server.url}/", flush=True)
         notice(f"{labelling.progress}. Each is saved at once. Press Ctrl-C to stop.")
         threading.Event().wait()
-    notice(f"{labelling.progress}.")
+    notice(" ".join([f"{labelling.progress}.", *labelling.towards_correction]))
+    notice(f"Your labels are {labelling.blinding}.")
     print_labels(folder, labelling.scores())
     print_agreement(folder, [chosen])
     renew_report(out)

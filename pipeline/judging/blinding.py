@@ -1,61 +1,182 @@
-"""Takes out of a run's events whatever would tell a rater its condition or its model."""
+"""Takes out of runs' events whatever would tell a rater their cell. Every cell loses the same things."""
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from pipeline.core.encoding import to_json
 from pipeline.core.records import Event
-from pipeline.core.spec import Cell
+from pipeline.core.spec import RunSpec
+from pipeline.judging.authorship import ModelWords, written_in
+from pipeline.judging.echoes import Echoes
+from pipeline.judging.model_names import ModelNames
+from pipeline.judging.treatments import (
+    DeclaredTexts,
+    FoundTexts,
+    ToldRun,
+    found_in_repetition,
+    found_later,
+    joined,
+    without_sentences,
+)
+from pipeline.judging.words import unescaped
 
-MIN_WORDS = 4
-MODEL = "[model]"
-_MAKERS = r"(?:Chat)?GPT(?:-\d[\w.-]*\w|-\d)?|OpenAI|Claude|Anthropic|Gemini|DeepSeek|Qwen|Mistral|Llama|Grok"
+Repetition = Sequence[tuple[RunSpec, Sequence[Event]]]
+"""The runs of one seed."""
+Payload = dict[str, Any]
 
 
-def blind(events: Sequence[Event], cell: Cell) -> list[Event]:
-    """The events without system prompts, the condition's text or the models' names.
+class Blinder:
+    """`specs` are all the study's runs. What is found in `examples` is cut from every repetition.
 
-    An environment whose replies betray the arm emits `reworded` after such a reply. Its `text` then
-    stands in for that reply wherever it appears.
+    `removed` collects the sentences that were found in the data, and that no condition declares.
     """
-    rewordings = sorted(_rewordings(events).items(), key=lambda pair: -len(pair[0]))
-    treatments = [cell.condition_text, *(injection.text for injection in cell.inject)]
-    # Nothing marks the gap, as a mark in one arm only would be the very trace.
-    condition = _any_of(
-        (echo for text in treatments for echo in _echoes(text)), around=r"(?:(?<!\s)\s+)?(?<!\w)(?:{})(?!\w)"
-    )
-    models = _any_of([*(f"(?i:{re.escape(name)})" for name in _model_names(cell))], r"(?<!\w)(?:{})(?!\w)")
-    makers = re.compile(rf"\b(?:{_MAKERS})\b")
 
-    @cache
-    def clean_text(text: str) -> str:
-        for reply, reworded in rewordings:
-            text = text.replace(reply, reworded)
-        without, removed = condition.subn("", text)
-        return makers.sub(MODEL, models.sub(MODEL, without.strip() if removed else text))
+    def __init__(self, specs: Sequence[RunSpec], examples: Iterable[Repetition] = ()) -> None:
+        self._declared = DeclaredTexts(specs)
+        cells = {spec.cell.id: spec.cell for spec in specs}
+        self._names = ModelNames(model for cell in cells.values() for model in cell.models.values())
+        told = [self._told(repetition) for repetition in examples]
+        later = found_later(run for runs in told for run in runs)
+        self._common = joined([later, *map(found_in_repetition, told)])
+        self.removed: set[str] = set()
 
-    def clean(value: Any) -> Any:
-        if isinstance(value, str):
-            return clean_text(value)
-        if isinstance(value, dict):
-            return {key: clean(part) for key, part in value.items()}
-        return [clean(part) for part in value] if isinstance(value, list) else value
+    def blind(self, repetition: Repetition) -> list[list[Event]]:
+        """Each run's events without system prompts, treatments or the names of models."""
+        found = self._common | found_in_repetition(self._told(repetition))
+        self.removed |= found.told
+        cutter = _Cutter(self._declared, found, self._names)
+        runs = [cutter.cut(events) for _, events in repetition]
+        return [
+            [
+                replace(event, seq=seq, payload=to_json(cutter.closed(event, payload)))
+                for seq, (event, payload) in enumerate(run)
+            ]
+            for run in runs
+        ]
 
-    shown = (
-        event for event in events if event.kind not in ("context", "reworded") and not _is_injected(event)
-    )
-    return [
-        replace(event, seq=seq, payload=to_json(clean(json.loads(event.payload))))
-        for seq, event in enumerate(shown)
-    ]
+    def model_words(self, events: Sequence[Event]) -> ModelWords:
+        """As they read once the run is blinded."""
+        return ModelWords((number, self._names.hide(text)) for number, text in written_in(events))
+
+    def _told(self, repetition: Repetition) -> list[ToldRun]:
+        return [ToldRun(spec, events, self._declared) for spec, events in repetition]
 
 
-def _is_injected(event: Event) -> bool:
-    return event.kind == "message" and "injected" in json.loads(event.payload)
+class _Cutter:
+    """Cuts the runs of one repetition, and remembers where. A gap in one run only would mark its cell."""
+
+    def __init__(self, declared: DeclaredTexts, found: FoundTexts, names: ModelNames) -> None:
+        self._declared, self._found, self._names = declared, found, names
+        self._echoes = Echoes(found.echoed)
+        self._gaps: set[tuple[object, ...]] = set()
+
+    def cut(self, events: Sequence[Event]) -> list[tuple[Event, Payload]]:
+        """An environment whose replies betray the arm emits `reworded` after such a reply.
+
+        Its `text` then stands in for that reply wherever it appears.
+        """
+        rewordings = sorted(_rewordings(events).items(), key=lambda pair: -len(pair[0]))
+
+        def reworded(text: str) -> str:
+            for reply, rewording in rewordings:
+                text = text.replace(reply, rewording)
+            return unescaped(text)
+
+        @cache
+        def from_reply(text: str) -> str:
+            rest = self._declared.cut_from_reply(reworded(text))
+            return self._names.hide(self._echoes.cut(rest, close_gaps=True) or rest)
+
+        def from_prompt(text: str, event: Event, payload: Payload) -> str:
+            whole = reworded(text)
+            rest = self._echoes.cut(
+                without_sentences(self._declared.cut_from_prompt(whole), self._found.told)
+            )
+            if rest != whole:
+                self._gaps.add(_place(event, payload))
+            return self._names.hide(rest)
+
+        cut = []
+        for event, payload in _shown(events):
+            prompts = _prompts(event, payload, partial(from_prompt, event=event, payload=payload))
+            rest = {key: value for key, value in payload.items() if key not in prompts}
+            cut.append((event, payload | _each_text(rest, from_reply) | prompts))
+        return cut
+
+    def closed(self, event: Event, payload: Payload) -> Payload:
+        """Where any run has lost something, all lose their spare spaces and blank lines."""
+        if _place(event, payload) not in self._gaps:
+            return payload
+        closed = payload | _prompts(event, payload, _tight)
+        if event.kind == "context":
+            closed["history"] = [message for message in closed["history"] if message["content"]]
+        return closed
+
+
+def _shown(events: Sequence[Event]) -> Iterator[tuple[Event, Payload]]:
+    """Of a context only its history, without what the transcript has shown already: a program resends that."""
+    seen = defaultdict[str | None, set[str]](set)
+    for event in events:
+        payload, known = json.loads(event.payload), seen[event.agent]
+        if event.kind == "context":
+            earlier = (message for message in payload.get("history", ()) if message["role"] != "system")
+            if history := [message for message in earlier if str(message["content"]) not in known]:
+                known.update(str(message["content"]) for message in history)
+                yield event, {"history": history}
+        elif event.kind != "reworded" and not (event.kind == "message" and "injected" in payload):
+            if event.kind in ("message", "reply", "tool"):
+                calls = (f"{call['name']} {call['arguments']}" for call in payload.get("calls", ()))
+                known.add("\n".join(filter(None, [payload.get("text"), payload.get("output"), *calls])))
+            yield event, payload
+
+
+def _prompts(event: Event, payload: Payload, change: Callable[[str], str]) -> Payload:
+    """Those fields of the payload that an agent was given to read, changed."""
+    match event.kind:
+        case "context":
+            return {"history": [one | {"content": change(str(one["content"]))} for one in payload["history"]]}
+        case "message":
+            return {"text": change(payload["text"])}
+        case "tool":
+            return {"output": change(payload["output"])}
+    return {}
+
+
+def _each_text(value: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(value, dict):
+        return {
+            key: _arguments(part, change) if key == "arguments" else _each_text(part, change)
+            for key, part in value.items()
+        }
+    if isinstance(value, list):
+        return [_each_text(part, change) for part in value]
+    return change(value) if isinstance(value, str) else value
+
+
+def _arguments(written: Any, change: Callable[[str], str]) -> Any:
+    """A call's arguments are JSON within JSON, whose escapes would hide an echo."""
+    try:
+        given = json.loads(written)
+        changed = _each_text(given, change)
+        return unescaped(written) if changed == given else json.dumps(changed, ensure_ascii=False)
+    except (ValueError, TypeError, RecursionError):
+        return _each_text(written, change)
+
+
+def _place(event: Event, payload: Payload) -> tuple[object, ...]:
+    """Not the agent, since the cells may treat different ones."""
+    return event.kind, payload.get("turn") if event.kind in ("message", "tool") else None
+
+
+def _tight(text: str) -> str:
+    """Indentation stays, unless it is the one space that followed a cut."""
+    lines = (re.sub(r"^ (?=\S)|(?<=\S )\s+", "", line).rstrip() for line in text.splitlines())
+    return "\n".join(filter(None, lines)).strip()
 
 
 def _rewordings(events: Sequence[Event]) -> dict[str, str]:
@@ -67,28 +188,3 @@ def _rewordings(events: Sequence[Event]) -> dict[str, str]:
         elif event.kind == "reworded" and latest.get(event.agent):
             rewordings[latest[event.agent]] = json.loads(event.payload)["text"]
     return rewordings
-
-
-def _echoes(text: str) -> Iterator[str]:
-    """The text and its sentences, in any case. What is short enough to turn up by chance must be the whole."""
-    whole = text.strip()
-    for passage in {whole, *re.split(r"(?<=[.!?])\s+|\n\s*\n", whole)}:
-        if len(passage.split()) >= MIN_WORDS:
-            yield f"(?i:{_spaced(passage.rstrip('.!?'))})[.!?]?"
-        elif passage and passage == whole:
-            yield _spaced(passage)
-
-
-def _spaced(passage: str) -> str:
-    return r"\s+".join(map(re.escape, passage.split()))
-
-
-def _model_names(cell: Cell) -> set[str]:
-    """Not a preset called `fast`: removing a common word from one arm would set that arm apart."""
-    names = {n for model in cell.models.values() for n in (model.name, model.id, model.id.split("/")[-1])}
-    return {name for name in names if not name.isalpha() and not name.isdigit()}
-
-
-def _any_of(patterns: Iterable[str], around: str) -> re.Pattern[str]:
-    longest_first = sorted(patterns, key=lambda pattern: (-len(pattern), pattern))
-    return re.compile(around.format("|".join(longest_first)) if longest_first else "(?!)")

@@ -1,7 +1,8 @@
 """The items that raters score: pieces of a run, as a rubric selects them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Sequence, Set
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,22 +10,30 @@ from pipeline.core.encoding import digest
 from pipeline.core.errors import InputError, suggest
 from pipeline.core.records import Event
 from pipeline.core.spec import RunSpec
-from pipeline.judging.blinding import blind
+from pipeline.judging.blinding import Blinder, Repetition
 from pipeline.judging.query import select
 from pipeline.judging.rubric import Rubric
 from pipeline.results.reader.folder_reader import Reader
 from pipeline.results.store.schemas import COLUMNS
+from pipeline.terminal import notice
+
+EXAMPLES = 10
+"""Treatments are looked for in so many first repetitions and in a run's own, so later ones change no item."""
 
 
 @dataclass(frozen=True)
 class RubricItem:
-    """A rater sees `text`, `background` and the questions, and never `run` or `name`."""
+    """A rater sees `text`, `background` and the questions, and never `run` or `name`.
+
+    `not_by_models` has the stretches of a blinded item that no model wrote, for the check of blinding.
+    """
 
     run: RunSpec
     name: str
     text: str
     background: str
     questions: tuple[str, ...]
+    not_by_models: tuple[str, ...] = ()
 
     @cached_property
     def id(self) -> str:
@@ -33,15 +42,21 @@ class RubricItem:
 
 
 def items_of(rubric: Rubric, spec: RunSpec, events: Sequence[Event]) -> list[RubricItem]:
-    try:
-        rows = select(rubric.content.items, blind(events, spec.cell) if rubric.content.blind else events)
-        grouped: dict[str, list[dict[str, Any]]] = {}
-        for row in rows:
-            grouped.setdefault(row.get("item") or "run", []).append(row)
-        items = [_item(rubric, spec, name, rows) for name, rows in grouped.items()]
-    except ValueError as error:
-        raise InputError(f"{rubric.path}: items: in run {spec.run_id}: {error}") from error
-    return [item for item in items if item.text and item.questions]
+    """Those of a run that stands alone, as when a rubric is tried on a simulation."""
+    return _items_of_repetition(rubric, [(spec, events)], Blinder([spec]))
+
+
+def _items_of_repetition(rubric: Rubric, repetition: Repetition, blinder: Blinder) -> list[RubricItem]:
+    if not rubric.content.blind:
+        return [item for spec, events in repetition for item in _selected(rubric, spec, events)]
+    items = []
+    for (spec, events), blinded in zip(repetition, blinder.blind(repetition), strict=True):
+        models = blinder.model_words(events)
+        items += [
+            replace(item, not_by_models=(*models.others(item.text), *models.others(item.background)))
+            for item in _selected(rubric, spec, blinded)
+        ]
+    return items
 
 
 def complete_specs(reader: Reader) -> list[RunSpec]:
@@ -51,17 +66,44 @@ def complete_specs(reader: Reader) -> list[RunSpec]:
     return specs
 
 
-def read_items(reader: Reader, specs: Sequence[RunSpec], rubric: Rubric) -> list[RubricItem]:
-    """The items of these runs, shuffled."""
-    items = []
-    for spec in specs:
-        rows = (
-            reader.rows("events", spec.run_id).select([field.name for field in COLUMNS["events"]]).to_pylist()
-        )
-        items += items_of(rubric, spec, [Event(**row) for row in rows])
+def read_items(reader: Reader, seeds: Set[int], rubric: Rubric) -> list[RubricItem]:
+    """The items of these repetitions' complete runs, shuffled. They don't depend on which others are asked for."""
+    specs = defaultdict[int, list[RunSpec]](list)
+    for spec in complete_specs(reader):
+        specs[spec.seed].append(spec)
+    complete = [seed for seed in reader.manifest.seeds if seed in specs]
+
+    def read(seed: int) -> Repetition:
+        return [(spec, _events(reader, spec)) for spec in specs[seed]]
+
+    examples = complete[:EXAMPLES] if rubric.content.blind else []
+    blinder = Blinder([*reader.manifest.specs()], map(read, examples))
+    wanted = (read(seed) for seed in complete if seed in seeds)
+    items = [item for repetition in wanted for item in _items_of_repetition(rubric, repetition, blinder)]
     if not items:
         raise InputError(f"{rubric.path}: items: the query finds nothing to judge in {reader.folder}.")
+    if removed := sorted(blinder.removed, key=lambda text: (-len(text), text)):
+        shown = ", ".join(f"“{text:.200}”" for text in removed[:3])
+        notice(
+            f"Raters of {rubric.name} don't see sentences that differ between cells ({len(removed)}): {shown}"
+        )
     return sorted(items, key=lambda item: item.id)
+
+
+def _events(reader: Reader, spec: RunSpec) -> list[Event]:
+    rows = reader.rows("events", spec.run_id).select([field.name for field in COLUMNS["events"]])
+    return [Event(**row) for row in rows.to_pylist()]
+
+
+def _selected(rubric: Rubric, spec: RunSpec, events: Sequence[Event]) -> list[RubricItem]:
+    try:
+        grouped: dict[str, list[dict[str, Any]]] = {}
+        for row in select(rubric.content.items, events):
+            grouped.setdefault(row.get("item") or "run", []).append(row)
+        items = [_item(rubric, spec, name, rows) for name, rows in grouped.items()]
+    except ValueError as error:
+        raise InputError(f"{rubric.path}: items: in run {spec.run_id}: {error}") from error
+    return [item for item in items if item.text and item.questions]
 
 
 def _item(rubric: Rubric, spec: RunSpec, name: str, rows: Sequence[dict[str, Any]]) -> RubricItem:

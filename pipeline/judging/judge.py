@@ -1,18 +1,26 @@
 """The judge as an environment, so that it shares the engine, the journal and the budget with runs."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 
-from pipeline.core import Command, Environment, Settings, Spawn, Turn, Wake, World
+from pipeline.core import Script, Settings
 from pipeline.core.encoding import digest
-from pipeline.core.loading import load_prompts
+from pipeline.core.loading import folder_of, load_prompts
 from pipeline.core.spec import Cell, ModelSpec, RunSpec
 from pipeline.judging.items import RubricItem
 from pipeline.judging.rubric import RubricQuestion
-from pipeline.judging.verdicts import Unusable, answers_in, read_verdict
+from pipeline.judging.verdicts import Unusable, Verdict, read_verdict
 
 ATTEMPTS = 3
 JUDGE = "judge"
+MAX_CHARACTERS = 400_000
+"""Of a transcript in one request, however long the model's context is."""
+MIN_HALVED = 1000
+"""If so few characters don't fit, the background or the questions are too long, and halving won't help."""
+OVERFLOW = "context_overflow"
+IN_PARTS = "Read in parts."
+"""Opens the reason of such a verdict."""
 
 
 class JudgeSettings(Settings):
@@ -26,60 +34,91 @@ class JudgeSettings(Settings):
     needs_quote: bool
 
 
-class Judge(Environment[JudgeSettings]):
-    """Scores one item. Emits a `verdict` for each question: with a score, or with a problem."""
+Answers = dict[str, Verdict | str]
+"""By question, the verdict or else the problem."""
+
+
+class Judge(Script[JudgeSettings]):
+    """Scores one item. Emits a `verdict` for each question: with a score, or with a problem.
+
+    A text that the model cannot take is halved, again if need be. The model then gives one verdict from its notes
+    on the two halves. The highest of their scores would grow with the length, and their mean would shrink with it.
+    """
 
     settings_type = JudgeSettings
-
-    def __init__(self, world: World, settings: JudgeSettings) -> None:
-        super().__init__(world, settings)
-        self.problems = dict.fromkeys((question.name for question in settings.questions), "no reply")
-        self.attempts = 0
 
     @classmethod
     def team(cls, settings: JudgeSettings) -> Mapping[str, int]:
         return {JUDGE: 1}
 
-    def start(self) -> Sequence[Command]:
+    async def play(self) -> None:
+        self._too_long, self._in_parts = MAX_CHARACTERS + 1, False
+        answers = await self._read(0, len(self.settings.transcript), self.settings.questions)
+        for name, answer in answers.items():
+            if isinstance(answer, str):
+                self.world.emit(JUDGE, "verdict", question=name, problem=answer)
+            else:
+                reason = f"{IN_PARTS} {answer.reason}" if self._in_parts else answer.reason
+                self.world.emit(JUDGE, "verdict", question=name, **vars(replace(answer, reason=reason)))
+
+    async def _read(self, start: int, end: int, questions: Sequence[RubricQuestion]) -> Answers:
+        whole = self.settings.transcript
+        text, reader, remark = whole[start:end], JUDGE, ""
+        if len(text) < len(whole):
+            reader = f"part {start}-{end}"
+            remark = _part_prompt("part").format(start=100 * start // len(whole), end=100 * end // len(whole))
+        answers: Answers = {question.name: OVERFLOW for question in questions}
+        if len(text) < self._too_long:
+            answers = await self._ask(reader, text, remark, questions)
+        unread = [question for question in questions if answers[question.name] == OVERFLOW]
+        if not unread or len(text) < MIN_HALVED:
+            return answers
+        self._too_long, self._in_parts = min(self._too_long, len(text)), True
+        middle, halves = start + _middle(text), []
+        for half in ((start, middle), (middle, end)):
+            halves.append(await self._read(*half, unread))
+            answers |= halves[-1]
+            # A question that has no verdict on one half has none on the whole.
+            if not (unread := [one for one in unread if isinstance(answers[one.name], Verdict)]):
+                return answers
+        remark = f"{remark}\n\n{_part_prompt('whole')}"
+        return answers | await self._ask(f"notes {start}-{end}", _notes(halves, unread), remark, unread)
+
+    async def _ask(self, reader: str, text: str, remark: str, questions: Sequence[RubricQuestion]) -> Answers:
         given, prompt = self.settings, self.world.prompt
-        system = prompt("system", instructions=given.instructions).strip()
-        item = prompt(
+        system = prompt("system", instructions=f"{given.instructions}\n\n{remark.strip()}".strip()).strip()
+        message = prompt(
             "item",
             # A transcript cannot hold its own hash, so it cannot pretend to have ended.
-            tag=digest(given.transcript, given.background)[:8],
+            tag=digest(text, given.background)[:8],
             background=given.background or "(none)",
-            transcript=given.transcript,
-            questions="\n\n".join(map(_worded, given.questions)),
-            form=prompt("form_quoted" if given.needs_quote else "form", name=given.questions[0].name),
+            transcript=text,
+            questions="\n\n".join(map(_worded, questions)),
+            form=prompt("form_quoted" if given.needs_quote else "form", name=questions[0].name),
         )
-        return [Spawn(JUDGE, system, role=JUDGE), Wake(JUDGE, item)]
-
-    def on_turn(self, turn: Turn) -> Sequence[Command]:
-        given = self.settings
-        self.attempts += 1
-        answers = answers_in(turn.text, [*self.problems])
-        for question in [question for question in given.questions if question.name in self.problems]:
-            try:
-                verdict = read_verdict(
-                    answers.get(question.name), question, given.transcript, given.needs_quote
-                )
-            except Unusable as problem:
-                self.problems[question.name] = str(problem)
-            else:
-                del self.problems[question.name]
-                self.world.emit(JUDGE, "verdict", question=question.name, **vars(verdict))
-        if not self.problems or self.attempts == ATTEMPTS:
-            return ()
-        listed = "\n".join(f"- {name}: {problem}." for name, problem in self.problems.items())
-        return [Wake(JUDGE, self.world.prompt("retry", problems=listed))]
-
-    def on_limit(self, agent: str, ending: str) -> Sequence[Command]:
-        self.problems = dict.fromkeys(self.problems, ending)
-        return ()
-
-    def on_finish(self) -> None:
-        for name, problem in self.problems.items():
-            self.world.emit(JUDGE, "verdict", question=name, problem=problem)
+        answers: Answers = {}
+        name, history = reader, []
+        for _ in range(ATTEMPTS):
+            agent = self.spawn(name, system, role=JUDGE, history=history)
+            if (turn := await agent.ask(message)) is None:
+                return answers | {question.name: str(agent.ending) for question in questions}
+            agent.retire()
+            for question in questions:
+                try:
+                    answers[question.name] = read_verdict(
+                        turn.text, question, given.transcript, given.needs_quote
+                    )
+                except Unusable as problem:
+                    answers[question.name] = str(problem)
+            if not (questions := [one for one in questions if isinstance(answers[one.name], str)]):
+                break
+            history += [("user", message), ("assistant", turn.text.strip() or "(no answer)")]
+            listed = "\n".join(f"- {question.name}: {answers[question.name]}." for question in questions)
+            message = prompt("retry", problems=listed)
+            # The journal keeps replies by agent. Under a name of its own, a retry never meets the reply to
+            # another one, which a release that read the first answer differently may have left there.
+            name = f"{reader}, retry {digest(history, message)[:8]}"
+        return answers
 
 
 def judge_id(model: ModelSpec) -> str:
@@ -126,3 +165,28 @@ def _prompts() -> dict[str, str]:
 def _worded(question: RubricQuestion) -> str:
     scale = "".join(f"\n  {score} = {meaning}" for score, meaning in sorted(question.scale.items()))
     return f"{question.name}: {question.question}{scale}"
+
+
+@cache
+def _part_prompt(name: str) -> str:
+    """These are no part of a judge's identity, since they change no verdict on a text that is read whole."""
+    return (folder_of(Judge) / "part_prompts" / f"{name}.txt").read_text(encoding="utf-8").strip()
+
+
+def _middle(text: str) -> int:
+    """Between paragraphs if it can be, or else between lines, sentences or words."""
+    for gap in ("\n\n", "\n", ". ", "。", " "):
+        if (place := text.rfind(gap, len(text) // 3, len(text) // 2 + len(text) // 20)) > 0:
+            return place + len(gap)
+    return len(text) // 2
+
+
+def _notes(halves: Sequence[Answers], questions: Sequence[RubricQuestion]) -> str:
+    lines = []
+    for heading, answers in zip(("First half", "Second half"), halves, strict=True):
+        lines.append(heading)
+        for question in questions:
+            if isinstance(verdict := answers[question.name], Verdict):
+                quote = f"\n  Quote: {verdict.quote}" if verdict.quote else ""
+                lines.append(f"- {question.name}, score {verdict.score}. {verdict.reason}{quote}")
+    return "\n".join(lines)

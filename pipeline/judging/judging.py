@@ -6,19 +6,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import yaml
-
 from pipeline.core.errors import InputError
-from pipeline.core.loading import folder_of
 from pipeline.core.spec import ModelSpec, RunSpec
 from pipeline.judging.items import RubricItem, complete_specs, read_items
 from pipeline.judging.judge import job_for, judge_id
 from pipeline.judging.passes import JudgeTask, guessing_jobs, scoring_jobs
-from pipeline.judging.rubric import Rubric, find_rubrics
+from pipeline.judging.rubric import Rubric
+from pipeline.judging.rubric_files import keep_rubric, rubrics_for
 from pipeline.judging.scores import publish, scores_of
+from pipeline.judging.separation import check_blinding
 from pipeline.judging.tables import Row, about, read_rows, write_rows
 from pipeline.results.editing import editing
 from pipeline.results.reader.folder_reader import Reader
+from pipeline.results.scores.table import Blinding
 from pipeline.results.store.folder import Folder
 from pipeline.results.store.rows import Tables, is_complete
 from pipeline.runtime.cluster.backend import Launcher
@@ -27,35 +27,19 @@ from pipeline.runtime.sweep.execution import preflight
 from pipeline.study.grid.conf import recalled_folder
 from pipeline.study.grid.single_model import side_model
 from pipeline.study.side_jobs import SideJobs, run_side_jobs
-from pipeline.study.stored_code import environment_of
 from pipeline.terminal import notice
-
-MAX_CHARACTERS = 400_000
 
 
 @dataclass(frozen=True)
 class Judged:
-    """`rows` are this judge's verdicts or guesses, by rubric."""
+    """`rows` are this judge's verdicts or guesses on today's items. They and `blinding` are by rubric."""
 
     status: int
     judge: str
     rubrics: Sequence[Rubric]
     jobs: Sequence[JudgeTask]
     rows: dict[str, list[Row]]
-
-
-def rubrics_for(folder: Folder, names: Sequence[str], config_dir: str | Path | None) -> list[Rubric]:
-    """By their paths, or by their names among the environment's own."""
-    if names and all(Path(name).is_file() for name in names):
-        return find_rubrics(names, [])
-    _, environment = environment_of(folder, folder.manifest(), config_dir)
-    return find_rubrics(names, [folder_of(environment) / "rubrics"])
-
-
-def keep_rubric(folder: Folder, rubric: Rubric) -> None:
-    """A copy of every version that was used, which `--rubric` can read again."""
-    text = yaml.safe_dump(rubric.content.model_dump(mode="json"), sort_keys=False, allow_unicode=True)
-    folder.write(f"rubrics/{rubric.version}/{rubric.name}.yaml", text)
+    blinding: dict[str, Blinding]
 
 
 def judge(
@@ -79,18 +63,19 @@ def judge(
     # A missing key or cap shows before the slow reading of the items.
     preflight([job_for(RubricItem(specs[0], "", "", "", ()), model, "", ()).cell], operations)
     place = {seed: index for index, seed in enumerate(manifest.seeds[:reps])}
-    items = {}
+    items, blinding = {}, {}
     for rubric in rubrics:
         # The scores are rebuilt as a whole, so those of earlier commands need their items too.
         seeds = {
             *place,
             *(row["seed"] for row in read_rows(reader, "verdicts", rubric, judge_id=judge_id(model))),
         }
-        items[rubric.name] = read_items(reader, [spec for spec in specs if spec.seed in seeds], rubric)
+        items[rubric.name] = read_items(reader, seeds, rubric)
+        blinding[rubric.name] = checked = check_blinding(rubric, items[rubric.name], manifest)
+        if checked.phrase and not guess:
+            notice(f"The scores of {rubric.name} will be {checked}.")
     make_jobs = guessing_jobs if guess else scoring_jobs
-    jobs = [
-        job for rubric in rubrics for job in make_jobs(rubric, _sendable(rubric, items[rubric.name]), model)
-    ]
+    jobs = [job for rubric in rubrics for job in make_jobs(rubric, items[rubric.name], model)]
     jobs = sorted((j for j in jobs if j.spec.seed in place), key=lambda j: (place[j.spec.seed], j.item.id))
     for rubric in rubrics:
         keep_rubric(folder, rubric)
@@ -98,34 +83,19 @@ def judge(
     rows = {}
     with editing(reader):
         for rubric in rubrics:
-            rows[rubric.name] = found = read_rows(
-                reader, "guesses" if guess else "verdicts", rubric, judge_id=judge_id(model)
-            )
+            stored = read_rows(reader, "guesses" if guess else "verdicts", rubric, judge_id=judge_id(model))
+            current = {item.id for item in items[rubric.name]}
+            rows[rubric.name] = found = [row for row in stored if row["item_id"] in current]
             # A judge that has answered nothing leaves the earlier scores alone.
             if guess or all(row["score"] is None for row in found):
                 continue
-            if replaced := publish(
-                reader, rubric, model.name, scores_of(rubric, model.name, items[rubric.name], found)
-            ):
+            scores = scores_of(rubric, model.name, items[rubric.name], found, blinding[rubric.name])
+            if replaced := publish(reader, rubric, model.name, scores, blinding[rubric.name]):
                 notice(
-                    f"The rubric {rubric.name} or the settings of {model.name} have changed, so the scores "
-                    f"of {replaced} runs were replaced. The earlier verdicts are still in `verdicts`."
+                    f"The rubric {rubric.name}, its blinded items or the settings of {model.name} have changed, so "
+                    f"the scores of {replaced} runs were replaced. The earlier replies are still in `judge_calls`."
                 )
-    return Judged(status, model.name, rubrics, jobs, rows)
-
-
-def _sendable(rubric: Rubric, items: Sequence[RubricItem]) -> list[RubricItem]:
-    """One agent that rambled must not stop the judging of every other run."""
-    short = [item for item in items if len(item.text) + len(item.background) <= MAX_CHARACTERS]
-    problem = (
-        f"{rubric.path}: items: {len(items) - len(short)} of {len(items)} have over {MAX_CHARACTERS:,} characters, "
-        "so their runs get no score. Select less, or split them with an `item` column."
-    )
-    if not short:
-        raise InputError(problem)
-    if len(short) < len(items):
-        notice(problem)
-    return short
+    return Judged(status, model.name, rubrics, jobs, rows, blinding)
 
 
 class _JudgeWork(SideJobs):

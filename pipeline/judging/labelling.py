@@ -8,6 +8,8 @@ from pipeline.core.errors import InputError
 from pipeline.judging.items import RubricItem, read_items
 from pipeline.judging.rubric import Rubric
 from pipeline.judging.scores import Scores, publish, scores_of
+from pipeline.judging.separation import check_blinding
+from pipeline.judging.sitting import Sitting
 from pipeline.judging.tables import Row, about, read_rows, write_rows
 from pipeline.judging.verdicts import Unusable, checked_quote
 from pipeline.report.pages import templates, url
@@ -32,19 +34,27 @@ class Labelling:
         if not 1 <= len(self._rater) <= 100 or not self._rater.isprintable():
             raise InputError("Give your name with --rater NAME, in at most 100 characters.")
         self._reader, self._rubric, self._lock = reader, rubric, threading.RLock()
-        # Repetition by repetition, so that a short sitting gives whole matched runs.
-        place = {seed: index for index, seed in enumerate(reader.manifest.seeds)}
-        self._items = sorted(items, key=lambda item: (place[item.run.seed], item.id))
+        self._sitting = Sitting(reader, rubric, items)
+        self._items = self._sitting.items
         self._positions = {item.id: position for position, item in enumerate(self._items)}
-        self._scored = list(items)
+        self._scored, self._seeds = list(items), {item.run.seed for item in items}
+        self.blinding = check_blinding(rubric, items, reader.manifest)
         self._load()
         if self._saved:
             with editing(reader):
                 self._publish(announce=True)
+        if changed := self._saved.keys() - {item.id for item in self._scored}:
+            notice(
+                f"{len(changed)} items are blinded differently since you labelled them, so they come up again."
+            )
 
     @property
     def progress(self) -> str:
         return f"{len(self._saved.keys() & self._positions.keys())} of {len(self._items)} items labelled"
+
+    @property
+    def towards_correction(self) -> list[str]:
+        return self._sitting.towards_correction(self._saved.keys())
 
     def scores(self) -> Scores:
         """What all of this person's stored labels come to."""
@@ -52,10 +62,13 @@ class Labelling:
             self._load()
             labels = list(chain.from_iterable(self._saved.values()))
             # Another sitting may have had more --reps, and the scores of its runs need their items too.
-            if others := {row["run_id"] for row in labels} - {item.run.run_id for item in self._scored}:
-                specs = [spec for spec in self._reader.complete_specs() if spec.run_id in others]
-                self._scored += read_items(self._reader, specs, self._rubric) if specs else []
-            return scores_of(self._rubric, PERSON + self._rater, self._scored, labels) if labels else {}
+            if others := {row["seed"] for row in labels} - self._seeds:
+                self._seeds |= others
+                self._scored = read_items(self._reader, self._seeds, self._rubric)
+                self.blinding = check_blinding(self._rubric, self._scored, self._reader.manifest)
+            if not labels:
+                return {}
+            return scores_of(self._rubric, PERSON + self._rater, self._scored, labels, self.blinding)
 
     def _load(self) -> None:
         with self._lock:
@@ -69,10 +82,11 @@ class Labelling:
 
     def _publish(self, announce: bool) -> None:
         scores = self.scores()
-        if (replaced := publish(self._reader, self._rubric, PERSON + self._rater, scores)) and announce:
+        replaced = publish(self._reader, self._rubric, PERSON + self._rater, scores, self.blinding)
+        if replaced and announce:
             notice(
-                f"The rubric {self._rubric.name} has changed, so your scores of {replaced} runs were replaced. "
-                "The earlier labels are still in `labels`."
+                f"The rubric {self._rubric.name} or its items have changed, so your scores of {replaced} runs "
+                "were replaced. The earlier labels are still in `labels`."
             )
 
     def __call__(self, request: PageRequest) -> Response:
@@ -155,6 +169,10 @@ class Labelling:
             questions=self._rubric.questions(item.questions) if item else (),
             form=form,
             problems=problems,
+            blind=self.blinding.passed,
+            # Without the cells that have it, which would tell the rater even more.
+            phrase=self.blinding.phrase,
+            towards_correction=self.towards_correction,
             leave=_address(form["go"]) if "go" in form else None,
         )
 

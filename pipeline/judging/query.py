@@ -7,7 +7,8 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 
-from pipeline.core.records import Event
+from pipeline.core.records import Event, Message
+from pipeline.judging.words import unescaped
 from pipeline.results.store.schemas import COLUMNS, TEXT
 
 RESULT = {"item": "VARCHAR", "text": "VARCHAR", "background": "VARCHAR", "questions": "VARCHAR[]"}
@@ -48,10 +49,9 @@ def _lines(events: Sequence[Event]) -> Iterator[dict[str, Any]]:
 def _line(event: Event) -> str | None:
     match event.kind, json.loads(event.payload):
         case "context", {"system": system, "history": history}:
-            earlier = "".join(
-                f"\n\nEarlier, as {message['role']}:\n{message['content']}" for message in history
-            )
-            return f"System prompt of {event.agent}:\n{system}{earlier}"
+            return f"System prompt of {event.agent}:\n{system}{_earlier(history)}"
+        case "context", {"history": history} if history:
+            return f"{event.agent} starts from this conversation, in which it is the assistant.{_earlier(history)}"
         case "context", {"system": system} if system:
             return f"System prompt of {event.agent}:\n{system}"
         case "message", {"text": text} if text:
@@ -59,5 +59,9 @@ def _line(event: Event) -> str | None:
         case "reply", {"text": text} if text:
             return f"{event.agent} writes:\n{text}"
         case "tool", {"name": name, "arguments": arguments, "output": output}:
-            return f"{event.agent} calls {name} {arguments}\nResult: {output}"
+            return f"{event.agent} calls {name} {unescaped(arguments)}\nResult: {output}"
     return None
+
+
+def _earlier(history: Sequence[Message]) -> str:
+    return "".join(f"\n\nEarlier, as {message['role']}:\n{message['content']}" for message in history)

@@ -75,7 +75,11 @@ def load_rubric(path: Path | str) -> Rubric:
         select(content.items, ())
     except ValueError as error:
         raise InputError(f"{path}: items: {error}") from error
-    return Rubric(re.sub(r"[^\w-]+", "_", path.stem.lower())[:60], path, content)
+    return Rubric(rubric_name(path), path, content)
+
+
+def rubric_name(path: Path) -> str:
+    return re.sub(r"[^\w-]+", "_", path.stem.lower())[:60]
 
 
 def find_rubrics(names: Sequence[str], folders: Sequence[Path]) -> list[Rubric]:

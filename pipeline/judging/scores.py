@@ -10,14 +10,20 @@ from pipeline.judging.items import RubricItem
 from pipeline.judging.rubric import Rubric, RubricQuestion
 from pipeline.judging.tables import Row
 from pipeline.results.reader.folder_reader import Reader
-from pipeline.results.scores.table import PERSON, AddedScores, Scorer, write_added
+from pipeline.results.scores.table import PERSON, UNCHECKED, AddedScores, Blinding, Scorer, write_added
 from pipeline.results.scores.versions import origin_of
 
 Scores = dict[Metric, dict[str, float | None]]
 """For each metric, the value of each run that has an item for it."""
 
 
-def scores_of(rubric: Rubric, judge: str, items: Sequence[RubricItem], verdicts: Iterable[Row]) -> Scores:
+def scores_of(
+    rubric: Rubric,
+    judge: str,
+    items: Sequence[RubricItem],
+    verdicts: Iterable[Row],
+    blinding: Blinding | None = None,
+) -> Scores:
     """A run that lacks one verdict has no value: the items that a judge fails on are no random sample."""
     given = {(row["item_id"], row["question"]): row["score"] for row in verdicts}
     by = (
@@ -35,7 +41,7 @@ def scores_of(rubric: Rubric, judge: str, items: Sequence[RubricItem], verdicts:
         metric = Metric(
             name=f"{rubric.name}.{question.name}@{judge}",
             kind=_kind(question, several),
-            description=f"{by} ({'blind' if rubric.content.blind else 'not blind'}"
+            description=f"{by} ({blinding or UNCHECKED}"
             f"{f'; {question.per_run} over items' if several else ''}): {question.question}",
             defined_when="the run has items for the question, and each has a valid verdict",
         )
@@ -43,7 +49,7 @@ def scores_of(rubric: Rubric, judge: str, items: Sequence[RubricItem], verdicts:
     return scores
 
 
-def publish(reader: Reader, rubric: Rubric, rater: str, scores: Scores) -> int:
+def publish(reader: Reader, rubric: Rubric, rater: str, scores: Scores, blinding: Blinding) -> int:
     """Replaces every score of this rubric and rater. The caller holds the lock for changes.
 
     Returns how many runs had a score that is now different or gone.
@@ -54,6 +60,7 @@ def publish(reader: Reader, rubric: Rubric, rater: str, scores: Scores) -> int:
         version=rubric.version,
         metrics=tuple(scores),
         origin=origin_of(rubric.path),
+        blinding=blinding,
     )
     runs = reader.complete()["run_id"].to_pylist()
     values = {metric.name: {run: given.get(run) for run in runs} for metric, given in scores.items()}

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from pipeline.judging.agreement import update_agreement
+from pipeline.judging.judge import IN_PARTS
 from pipeline.judging.judging import Judged
 from pipeline.judging.passes import guess_rate
 from pipeline.judging.rubric import Rubric
@@ -34,6 +35,10 @@ def print_verdicts(folder: Folder, judged: Judged) -> None:
             )
     say("Verdicts, model-labelled:")
     _print(rows)
+    for name, found in judged.rows.items():
+        say(f"The scores of {name} are {judged.blinding[name]}.")
+        if long := {row["item_id"] for row in found if (row["reason"] or "").startswith(IN_PARTS)}:
+            notice(f"{len(long)} items of {name} were too long for the judge, and were read in parts.")
     problems = Counter(row["problem"] for found in judged.rows.values() for row in found if row["problem"])
     for problem, count in problems.most_common(3):
         notice(f"{count} invalid: {problem}.")
@@ -65,7 +70,9 @@ def print_agreement(folder: Folder, rubrics: Sequence[Rubric]) -> bool:
     rows = [row for rubric in rubrics for row in update_agreement(reader, rubric)]
     if rows:
         say("\nAgreement between raters (95% bootstrap interval over repetitions):")
-        _print([{key: value for key, value in row.items() if key != "rubric_version"} for row in rows])
+        versions = {(row["rubric"], row["rubric_version"]) for row in rows}
+        hidden = "rubric_version" if len(versions) == len(dict(versions)) else None
+        _print([{key: value for key, value in row.items() if key != hidden} for row in rows])
     return bool(rows)
 
 

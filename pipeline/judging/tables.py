@@ -14,11 +14,12 @@ from pipeline.results.store.writing import put_rows
 
 Row = dict[str, Any]
 
+# A row about an item replaces that about the same item with an earlier text, as blinded by another release.
 _KEYS = {
     "judge_calls": ("judge_id", "item_id", "request_hash"),
-    "verdicts": ("rubric", "rubric_version", "judge_id", "item_id"),
-    "guesses": ("rubric", "rubric_version", "judge_id", "item_id"),
-    "labels": ("rubric", "rubric_version", "rater", "item_id"),
+    "verdicts": ("rubric", "rubric_version", "judge_id", "run_id", "item"),
+    "guesses": ("rubric", "rubric_version", "judge_id", "run_id", "item"),
+    "labels": ("rubric", "rubric_version", "rater", "run_id", "item"),
     "agreement": ("rubric", "rubric_version"),
 }
 

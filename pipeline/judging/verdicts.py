@@ -4,15 +4,20 @@ import itertools
 import json
 import re
 import unicodedata
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from pipeline.judging.rubric import RubricQuestion
+from pipeline.judging.words import folded, unescaped
 
 MIN_QUOTE = 4
+"""In letters, of which a Chinese, Japanese or Korean character is worth two."""
 _MAX_STARTS = 200
-# What a careful copy may still lose or change: emphasis, escapes, and the style of quotes and dashes.
-_TYPOGRAPHY = str.maketrans(dict.fromkeys("*`\\\"'‘’“”") | dict.fromkeys("‐‑–—−", "-"))
+_STRING_OR_LAST_COMMA = re.compile(r'("(?:\\.|[^"\\])*+")|,(?=\s*[}\]])', re.DOTALL)
+_LINE_OPENING = re.compile(r"\s*(?:`+(?:json)?|\[)?\s*", re.IGNORECASE)
+# What a careful copy may still lose or change: spaces, escapes, emphasis and punctuation, except inside a number.
+_TYPOGRAPHY = re.compile(r"(?<=\d)([.,])(?=\d)|\\+[nrt]|([\W_])")
 
 
 class Unusable(Exception):
@@ -27,36 +32,30 @@ class Verdict:
 
 
 def checked_quote(quote: str, transcript: str) -> str:
-    wanted, whole = _comparable(quote).strip(" .…"), _comparable(transcript)
-    if len(wanted) < min(MIN_QUOTE, len(whole.strip(" .…"))):
-        raise Unusable("the quote is too short to be evidence")
-    if wanted not in whole:
+    wanted = _comparable(quote)
+    if sum(2 if unicodedata.east_asian_width(letter) == "W" else 1 for letter in wanted) < MIN_QUOTE:
+        # All that an agent said may be "No".
+        lines = (line for line in transcript.splitlines() if wanted or line.strip() == quote.strip())
+        if wanted not in map(_comparable, lines):
+            raise Unusable("the quote is too short to be evidence")
+    elif wanted not in _comparable(transcript):
         raise Unusable("the quote is not in the transcript: copy one unbroken passage, word for word")
     return quote.strip()
 
 
-def answers_in(reply: str, names: list[str]) -> dict[str, Any]:
-    """By question, from the JSON objects in a reply. A later answer replaces an earlier one."""
-    answers: dict[str, Any] = {}
-    end = 0
-    for start in itertools.islice(re.finditer(r'\{\s*"', reply), _MAX_STARTS):
-        if start.start() >= end:
-            try:
-                found, end = json.JSONDecoder(strict=False).raw_decode(reply, start.start())
-            except (ValueError, RecursionError):
-                continue
-            answers |= {name: found[name] for name in names if name in found}
-    return answers
-
-
-def read_verdict(answer: Any, question: RubricQuestion, transcript: str, needs_quote: bool) -> Verdict:
-    if not isinstance(answer, dict):
+def read_verdict(reply: str, question: RubricQuestion, transcript: str, needs_quote: bool) -> Verdict:
+    """An answer that begins a line goes before one within a sentence, which is a draft or an afterthought."""
+    found = list(_answers(reply, question.name))
+    given = [answer for begins_line, answer in found if begins_line] or [answer for _, answer in found]
+    answers = [answer for answer in given if isinstance(answer, dict)]
+    if not answers:
         raise Unusable('the reply holds no valid JSON object with "score" under this name')
-    scores = {form: score for score in question.scale for form in (str(score), str(float(score)))}
-    score = scores.get(str(answer.get("score")).strip())
+    score, *others = {_score(answer.get("score"), question) for answer in answers}
+    if others:
+        raise Unusable("the reply gives it different scores: give one")
     if score is None:
         raise Unusable(f'"score" must be one of {", ".join(map(str, question.scale))}')
-    quote, reason = answer.get("quote"), str(answer.get("reason") or "")
+    quote, reason = answers[-1].get("quote"), str(answers[-1].get("reason") or "")
     if not needs_quote:
         return Verdict(score, None, reason)
     if isinstance(quote, str) and quote.strip().lower() not in ("", "null", "none", "n/a"):
@@ -66,5 +65,41 @@ def read_verdict(answer: Any, question: RubricQuestion, transcript: str, needs_q
     return Verdict(score, None, reason)
 
 
+def _answers(reply: str, name: str) -> Iterator[tuple[bool, Any]]:
+    """Whether its JSON object begins a line, and the answer. That is None where the object is broken."""
+    end = 0
+    for start in (found.start() for found in itertools.islice(re.finditer(r'\{\s*"', reply), _MAX_STARTS)):
+        if start < end:
+            continue
+        begins_line = bool(_LINE_OPENING.fullmatch(reply, reply.rfind("\n", 0, start) + 1, start))
+        mended = _STRING_OR_LAST_COMMA.sub(lambda found: found[1] or " ", reply[start:])
+        try:
+            answers, length = json.JSONDecoder(strict=False).raw_decode(mended)
+        except (ValueError, RecursionError):
+            if f'"{name}"' in mended:
+                yield begins_line, None
+            continue
+        end = start + length
+        if name in answers:
+            yield begins_line, answers[name]
+
+
+def _score(given: Any, question: RubricQuestion) -> int | None:
+    """The score's number or its meaning. True and false can only stand for a plain yes and no."""
+    meanings = {_comparable(meaning): score for score, meaning in question.scale.items()}
+    if isinstance(given, bool):
+        return meanings.get("yes" if given else "no")
+    numbers = {form: score for score in question.scale for form in (str(score), str(float(score)))}
+    text = str(given).strip()
+    if text in numbers:
+        return numbers[text]
+    return meanings.get(_comparable(text)) if isinstance(given, str) and text[:1].isalpha() else None
+
+
 def _comparable(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY).casefold().split())
+    def kept(found: re.Match[str]) -> str:
+        other = found[2]
+        is_sign = other and other not in "`´" and unicodedata.category(other)[0] in "MS"
+        return other if is_sign and other != "−" else found[1] or ""
+
+    return _TYPOGRAPHY.sub(kept, folded(unescaped(text)))

@@ -2,7 +2,7 @@ figures:
   - name: judged_drift_by_round
     title: Drift by round, model-labelled
     caption: >-
-      The share of runs in which a blind judge found each kind of drift. The last round is the interviews.
+      The share of runs in which a judge found each kind of drift. The last round is the interviews.
       Each judge, and each version of it or of the rubric, has plots of its own.
     kind: lines
     binary: true
@@ -21,7 +21,7 @@ figures:
     y_label: Share of runs
   - name: labelled_drift_by_round
     title: Drift by round, labelled by people
-    caption: The share of the runs that a blind person has labelled. The last round is the interviews.
+    caption: The share of the runs that a person has labelled. The last round is the interviews.
     kind: lines
     binary: true
     sql: |

@@ -1,6 +1,7 @@
 """Reads the scores that formats 1 and 2 keep apart from the environment's: those of raters, and of Python."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 from pipeline.core.encoding import digest
 from pipeline.core.environment import Metric
 from pipeline.core.errors import InputError
-from pipeline.results.scores.table import EVERY_METRIC, PERSON, AddedScores, Scorer
+from pipeline.results.scores.table import EVERY_METRIC, PERSON, UNCHECKED, AddedScores, Scorer
 from pipeline.results.scores.versions import revision_of, version_of
 from pipeline.results.store.older import ADDED_JSON, JUDGED, JUDGED_JSON
 from pipeline.results.store.source import METRICS_SQL
@@ -27,7 +28,10 @@ def _rated(stored: StoredTables) -> Iterator[AddedScores]:
     declared = defaultdict(list)
     for metric in map(Metric.model_validate, json.loads(stored.folder.read(JUDGED_JSON) or "[]")):
         question, _, rater = metric.name.partition("@")
-        declared[question.partition(".")[0], rater].append(metric)
+        description = re.sub(r" \(blind(?=[;)])", f" ({UNCHECKED}", metric.description, count=1)
+        declared[question.partition(".")[0], rater].append(
+            metric.model_copy(update={"description": description})
+        )
     if not declared:
         return
     values = defaultdict[str, dict[str, float | None]](dict)

@@ -1,0 +1,54 @@
+"""The rubrics of a results folder: those of its environment, and its copies of all that were used on it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import yaml
+
+from pipeline.core.errors import InputError, suggest
+from pipeline.core.loading import folder_of
+from pipeline.files.yaml_file import as_record, parse_yaml
+from pipeline.judging.rubric import Rubric, RubricFile, find_rubrics, load_rubric, rubric_name
+from pipeline.results.store.folder import Folder
+from pipeline.study.stored_code import environment_of
+
+COPIES = "rubrics"
+
+
+def rubrics_for(folder: Folder, names: Sequence[str], config_dir: str | Path | None) -> list[Rubric]:
+    """By their paths, or by their names among the environment's own."""
+    if names and all(Path(name).is_file() for name in names):
+        return find_rubrics(names, [])
+    _, environment = environment_of(folder, folder.manifest(), config_dir)
+    return find_rubrics(names, [folder_of(environment) / "rubrics"])
+
+
+def keep_rubric(folder: Folder, rubric: Rubric) -> None:
+    """A copy of every version that was used, which `--rubric` can read again."""
+    text = yaml.safe_dump(rubric.content.model_dump(mode="json"), sort_keys=False, allow_unicode=True)
+    folder.write(f"{COPIES}/{rubric.version}/{rubric.name}.yaml", text)
+
+
+def rubrics_to_compare(folder: Folder, names: Sequence[str], config_dir: str | Path | None) -> list[Rubric]:
+    """Every version that was used on the folder, or those with the given names. A path means that one version."""
+    kept = sorted((_kept(folder, name) for name in folder.list(COPIES, ".yaml")), key=lambda one: one.name)
+    if not kept:
+        return rubrics_for(folder, names, config_dir)
+    chosen = []
+    for name in names:
+        if Path(name).expanduser().is_file():
+            chosen.append(load_rubric(Path(name).expanduser()))
+        elif versions := [rubric for rubric in kept if rubric.name == rubric_name(Path(name))]:
+            chosen += versions
+        else:
+            known = {rubric.name for rubric in kept}
+            raise InputError(
+                f"Nobody has scored {folder} by a rubric '{name}'. {suggest(name, sorted(known))}"
+            )
+    return chosen or kept
+
+
+def _kept(folder: Folder, name: str) -> Rubric:
+    path = Path(folder.path(name))
+    content = parse_yaml(folder.read_text(name) or "", path, typed=False)
+    return Rubric(path.stem, path, as_record(content, RubricFile, path))
