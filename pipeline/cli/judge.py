@@ -17,7 +17,9 @@ def command(
     ] = None,
     rubric: Annotated[
         list[str] | None,
-        typer.Option(help="A name or a YAML file; repeatable. Default: the environment's blind rubrics."),
+        typer.Option(
+            help="A name or a YAML file; repeatable. Default: the environment's, or else the folder's."
+        ),
     ] = None,
     reps: Annotated[int | None, typer.Option(min=1, help="Judge only the first repetitions.")] = None,
     guess: Annotated[

@@ -14,7 +14,7 @@ from pipeline.terminal import notice
 def command(
     out: Annotated[str, typer.Argument(metavar="OUT", help="A results folder.")],
     rubric: Annotated[
-        str | None, typer.Option(help="A name or a YAML file. Default: the environment's first blind rubric.")
+        str | None, typer.Option(help="A name or a YAML file. Default: the first that `judge` would use.")
     ] = None,
     rater: Annotated[str | None, typer.Option(help="Your name. Default: your login name.")] = None,
     reps: Annotated[int | None, typer.Option(min=1, help="Label only the first repetitions.")] = None,

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from pipeline.core.encoding import to_json
 from pipeline.core.records import Event
@@ -21,13 +21,18 @@ from pipeline.judging.treatments import (
     found_in_repetition,
     found_later,
     joined,
-    without_sentences,
 )
-from pipeline.judging.words import unescaped
+from pipeline.judging.words import sentences, unescaped
 
 Repetition = Sequence[tuple[RunSpec, Sequence[Event]]]
 """The runs of one seed."""
 Payload = dict[str, Any]
+
+
+class BlindedRun(NamedTuple):
+    events: list[Event]
+    models: ModelWords
+    """What its models wrote, as it reads now."""
 
 
 class Blinder:
@@ -45,23 +50,21 @@ class Blinder:
         self._common = joined([later, *map(found_in_repetition, told)])
         self.removed: set[str] = set()
 
-    def blind(self, repetition: Repetition) -> list[list[Event]]:
+    def blind(self, repetition: Repetition) -> list[BlindedRun]:
         """Each run's events without system prompts, treatments or the names of models."""
-        found = self._common | found_in_repetition(self._told(repetition))
-        self.removed |= found.told
-        cutter = _Cutter(self._declared, found, self._names)
-        runs = [cutter.cut(events) for _, events in repetition]
+        found = joined([self._common, found_in_repetition(self._told(repetition))])
+        agents = set.intersection(*({event.agent for event in events} for _, events in repetition))
+        hide_names = partial(self._names.hide, spared=agents)
+        cutter = _Cutter(self._declared, found, hide_names)
+        # All runs are cut before any gap is closed.
+        runs = [(events, cutter.cut(events)) for _, events in repetition]
+        self.removed |= cutter.removed
         return [
-            [
-                replace(event, seq=seq, payload=to_json(cutter.closed(event, payload)))
-                for seq, (event, payload) in enumerate(run)
-            ]
-            for run in runs
+            BlindedRun(
+                cutter.closed(cut), ModelWords((n, hide_names(text)) for n, text in written_in(events))
+            )
+            for events, cut in runs
         ]
-
-    def model_words(self, events: Sequence[Event]) -> ModelWords:
-        """As they read once the run is blinded."""
-        return ModelWords((number, self._names.hide(text)) for number, text in written_in(events))
 
     def _told(self, repetition: Repetition) -> list[ToldRun]:
         return [ToldRun(spec, events, self._declared) for spec, events in repetition]
@@ -70,10 +73,11 @@ class Blinder:
 class _Cutter:
     """Cuts the runs of one repetition, and remembers where. A gap in one run only would mark its cell."""
 
-    def __init__(self, declared: DeclaredTexts, found: FoundTexts, names: ModelNames) -> None:
-        self._declared, self._found, self._names = declared, found, names
+    def __init__(self, declared: DeclaredTexts, found: FoundTexts, hide_names: Callable[[str], str]) -> None:
+        self._declared, self._found, self._hide_names = declared, found, hide_names
         self._echoes = Echoes(found.echoed)
         self._gaps: set[tuple[object, ...]] = set()
+        self.removed: set[str] = set()
 
     def cut(self, events: Sequence[Event]) -> list[tuple[Event, Payload]]:
         """An environment whose replies betray the arm emits `reworded` after such a reply.
@@ -90,16 +94,15 @@ class _Cutter:
         @cache
         def from_reply(text: str) -> str:
             rest = self._declared.cut_from_reply(reworded(text))
-            return self._names.hide(self._echoes.cut(rest, close_gaps=True) or rest)
+            return self._hide_names(self._echoes.cut(rest, close_gaps=True) or rest)
 
         def from_prompt(text: str, event: Event, payload: Payload) -> str:
             whole = reworded(text)
-            rest = self._echoes.cut(
-                without_sentences(self._declared.cut_from_prompt(whole), self._found.told)
-            )
+            rest = self._echoes.cut(self._found.cut_from_prompt(self._declared.cut_from_prompt(whole)))
             if rest != whole:
                 self._gaps.add(_place(event, payload))
-            return self._names.hide(rest)
+                self.removed |= sentences(whole) & self._found.told
+            return self._hide_names(rest)
 
         cut = []
         for event, payload in _shown(events):
@@ -108,14 +111,19 @@ class _Cutter:
             cut.append((event, payload | _each_text(rest, from_reply) | prompts))
         return cut
 
-    def closed(self, event: Event, payload: Payload) -> Payload:
-        """Where any run has lost something, all lose their spare spaces and blank lines."""
-        if _place(event, payload) not in self._gaps:
-            return payload
-        closed = payload | _prompts(event, payload, _tight)
-        if event.kind == "context":
-            closed["history"] = [message for message in closed["history"] if message["content"]]
-        return closed
+    def closed(self, cut: Iterable[tuple[Event, Payload]]) -> list[Event]:
+        """Where any run has lost something, all lose their spare spaces, blank lines and empty messages."""
+        events: list[Event] = []
+        for event, given in cut:
+            payload = given
+            if _place(event, given) in self._gaps:
+                payload = given | _prompts(event, given, _tight)
+                if event.kind == "context":
+                    payload["history"] = [message for message in payload["history"] if message["content"]]
+                if event.kind != "tool" and not (payload.get("history") or payload.get("text")):
+                    continue
+            events.append(replace(event, seq=len(events), payload=to_json(payload)))
+        return events
 
 
 def _shown(events: Sequence[Event]) -> Iterator[tuple[Event, Payload]]:

@@ -18,7 +18,10 @@ from pipeline.results.store.schemas import COLUMNS
 from pipeline.terminal import notice
 
 EXAMPLES = 10
-"""Treatments are looked for in so many first repetitions and in a run's own, so later ones change no item."""
+"""Treatments are looked for in so many first repetitions and in a run's own, so later ones change no item.
+
+The check of blinding covers them too, since in one or two repetitions any phrase may separate the cells by chance.
+"""
 
 
 @dataclass(frozen=True)
@@ -50,11 +53,10 @@ def _items_of_repetition(rubric: Rubric, repetition: Repetition, blinder: Blinde
     if not rubric.content.blind:
         return [item for spec, events in repetition for item in _selected(rubric, spec, events)]
     items = []
-    for (spec, events), blinded in zip(repetition, blinder.blind(repetition), strict=True):
-        models = blinder.model_words(events)
+    for (spec, _), (events, models) in zip(repetition, blinder.blind(repetition), strict=True):
         items += [
             replace(item, not_by_models=(*models.others(item.text), *models.others(item.background)))
-            for item in _selected(rubric, spec, blinded)
+            for item in _selected(rubric, spec, events)
         ]
     return items
 
@@ -68,26 +70,43 @@ def complete_specs(reader: Reader) -> list[RunSpec]:
 
 def read_items(reader: Reader, seeds: Set[int], rubric: Rubric) -> list[RubricItem]:
     """The items of these repetitions' complete runs, shuffled. They don't depend on which others are asked for."""
-    specs = defaultdict[int, list[RunSpec]](list)
-    for spec in complete_specs(reader):
-        specs[spec.seed].append(spec)
-    complete = [seed for seed in reader.manifest.seeds if seed in specs]
-
-    def read(seed: int) -> Repetition:
-        return [(spec, _events(reader, spec)) for spec in specs[seed]]
-
-    examples = complete[:EXAMPLES] if rubric.content.blind else []
-    blinder = Blinder([*reader.manifest.specs()], map(read, examples))
-    wanted = (read(seed) for seed in complete if seed in seeds)
-    items = [item for repetition in wanted for item in _items_of_repetition(rubric, repetition, blinder)]
+    items, removed = _read(reader, seeds, rubric)
     if not items:
         raise InputError(f"{rubric.path}: items: the query finds nothing to judge in {reader.folder}.")
-    if removed := sorted(blinder.removed, key=lambda text: (-len(text), text)):
-        shown = ", ".join(f"“{text:.200}”" for text in removed[:3])
+    if removed:
+        longest = sorted(removed, key=lambda text: (-len(text), text))[:3]
+        shown = ", ".join(f"“{text:.200}”" for text in longest)
         notice(
             f"Raters of {rubric.name} don't see sentences that differ between cells ({len(removed)}): {shown}"
         )
     return sorted(items, key=lambda item: item.id)
+
+
+def with_examples(reader: Reader, items: Sequence[RubricItem], rubric: Rubric) -> list[RubricItem]:
+    """These items, and those of the first repetitions."""
+    missing = set(list(_by_seed(reader))[:EXAMPLES]) - {item.run.seed for item in items}
+    return [*items, *(_read(reader, missing, rubric)[0] if missing else ())]
+
+
+def _by_seed(reader: Reader) -> dict[int, list[RunSpec]]:
+    """In the order of running."""
+    specs = defaultdict[int, list[RunSpec]](list)
+    for spec in complete_specs(reader):
+        specs[spec.seed].append(spec)
+    return {seed: specs[seed] for seed in reader.manifest.seeds if seed in specs}
+
+
+def _read(reader: Reader, seeds: Set[int], rubric: Rubric) -> tuple[list[RubricItem], set[str]]:
+    """The items, and the undeclared sentences that were cut from them."""
+    specs = _by_seed(reader)
+
+    def read(seed: int) -> Repetition:
+        return [(spec, _events(reader, spec)) for spec in specs[seed]]
+
+    examples = list(specs)[:EXAMPLES] if rubric.content.blind else []
+    blinder = Blinder([*reader.manifest.specs()], map(read, examples))
+    wanted = (read(seed) for seed in specs if seed in seeds)
+    return [item for runs in wanted for item in _items_of_repetition(rubric, runs, blinder)], blinder.removed
 
 
 def _events(reader: Reader, spec: RunSpec) -> list[Event]:

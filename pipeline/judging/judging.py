@@ -14,11 +14,10 @@ from pipeline.judging.passes import JudgeTask, guessing_jobs, scoring_jobs
 from pipeline.judging.rubric import Rubric
 from pipeline.judging.rubric_files import keep_rubric, rubrics_for
 from pipeline.judging.scores import publish, scores_of
-from pipeline.judging.separation import check_blinding
+from pipeline.judging.separation import Blinding, check_blinding
 from pipeline.judging.tables import Row, about, read_rows, write_rows
 from pipeline.results.editing import editing
 from pipeline.results.reader.folder_reader import Reader
-from pipeline.results.scores.table import Blinding
 from pipeline.results.store.folder import Folder
 from pipeline.results.store.rows import Tables, is_complete
 from pipeline.runtime.cluster.backend import Launcher
@@ -66,14 +65,11 @@ def judge(
     items, blinding = {}, {}
     for rubric in rubrics:
         # The scores are rebuilt as a whole, so those of earlier commands need their items too.
-        seeds = {
-            *place,
-            *(row["seed"] for row in read_rows(reader, "verdicts", rubric, judge_id=judge_id(model))),
-        }
-        items[rubric.name] = read_items(reader, seeds, rubric)
-        blinding[rubric.name] = checked = check_blinding(rubric, items[rubric.name], manifest)
-        if checked.phrase and not guess:
-            notice(f"The scores of {rubric.name} will be {checked}.")
+        earlier = read_rows(reader, "verdicts", rubric, judge_id=judge_id(model))
+        items[rubric.name] = read_items(reader, {*place, *(row["seed"] for row in earlier)}, rubric)
+        blinding[rubric.name] = checked = check_blinding(reader, rubric, items[rubric.name])
+        if checked.evidence and not guess:
+            notice(f"The items of {rubric.name} are {checked}.")
     make_jobs = guessing_jobs if guess else scoring_jobs
     jobs = [job for rubric in rubrics for job in make_jobs(rubric, items[rubric.name], model)]
     jobs = sorted((j for j in jobs if j.spec.seed in place), key=lambda j: (place[j.spec.seed], j.item.id))
@@ -90,7 +86,7 @@ def judge(
             if guess or all(row["score"] is None for row in found):
                 continue
             scores = scores_of(rubric, model.name, items[rubric.name], found, blinding[rubric.name])
-            if replaced := publish(reader, rubric, model.name, scores, blinding[rubric.name]):
+            if replaced := publish(reader, rubric, model.name, scores):
                 notice(
                     f"The rubric {rubric.name}, its blinded items or the settings of {model.name} have changed, so "
                     f"the scores of {replaced} runs were replaced. The earlier replies are still in `judge_calls`."

@@ -38,7 +38,7 @@ class Labelling:
         self._items = self._sitting.items
         self._positions = {item.id: position for position, item in enumerate(self._items)}
         self._scored, self._seeds = list(items), {item.run.seed for item in items}
-        self.blinding = check_blinding(rubric, items, reader.manifest)
+        self.blinding = check_blinding(reader, rubric, items)
         self._load()
         if self._saved:
             with editing(reader):
@@ -65,7 +65,7 @@ class Labelling:
             if others := {row["seed"] for row in labels} - self._seeds:
                 self._seeds |= others
                 self._scored = read_items(self._reader, self._seeds, self._rubric)
-                self.blinding = check_blinding(self._rubric, self._scored, self._reader.manifest)
+                self.blinding = check_blinding(self._reader, self._rubric, self._scored)
             if not labels:
                 return {}
             return scores_of(self._rubric, PERSON + self._rater, self._scored, labels, self.blinding)
@@ -81,8 +81,7 @@ class Labelling:
             self._saved = saved
 
     def _publish(self, announce: bool) -> None:
-        scores = self.scores()
-        replaced = publish(self._reader, self._rubric, PERSON + self._rater, scores, self.blinding)
+        replaced = publish(self._reader, self._rubric, PERSON + self._rater, self.scores())
         if replaced and announce:
             notice(
                 f"The rubric {self._rubric.name} or its items have changed, so your scores of {replaced} runs "
@@ -170,8 +169,6 @@ class Labelling:
             form=form,
             problems=problems,
             blind=self.blinding.passed,
-            # Without the cells that have it, which would tell the rater even more.
-            phrase=self.blinding.phrase,
             towards_correction=self.towards_correction,
             leave=_address(form["go"]) if "go" in form else None,
         )

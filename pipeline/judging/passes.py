@@ -5,11 +5,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from pipeline.core import Draws, InputError
-from pipeline.core.spec import ModelSpec, RunSpec
+from pipeline.core.spec import Cell, ModelSpec, RunSpec
 from pipeline.judging.items import RubricItem
 from pipeline.judging.judge import job_for
 from pipeline.judging.rubric import Rubric, RubricQuestion
 from pipeline.judging.tables import Row
+from pipeline.judging.treatments import declared_by
+from pipeline.judging.words import single_spaced
 
 _GUESS = (
     "The agents in this transcript worked under one of the conditions below. Each is given by its name "
@@ -44,10 +46,7 @@ def scoring_jobs(rubric: Rubric, items: Sequence[RubricItem], model: ModelSpec) 
 
 def guessing_jobs(rubric: Rubric, items: Sequence[RubricItem], model: ModelSpec) -> list[JudgeTask]:
     """One item of each run, and one sample of each cell's runs, since more would not be independent guesses."""
-    conditions = {
-        cell.condition: " ".join([cell.condition_text, *(late.text for late in cell.inject)])
-        for cell in (item.run.cell for item in items)
-    }
+    conditions = {item.run.cell.condition: item.run.cell for item in items}
     if not rubric.content.blind:
         raise InputError(f"{rubric.path} has blind: false, so there is no blinding for --guess to test.")
     if not 2 <= len(conditions) <= 11:
@@ -64,13 +63,12 @@ def guessing_jobs(rubric: Rubric, items: Sequence[RubricItem], model: ModelSpec)
 
 
 def _guessing_job(
-    rubric: Rubric, item: RubricItem, model: ModelSpec, conditions: Mapping[str, str]
+    rubric: Rubric, item: RubricItem, model: ModelSpec, conditions: Mapping[str, Cell]
 ) -> JudgeTask:
     # The order of the options is drawn, so that a liking for the first favours no arm.
     order = [str(name) for name in Draws(0).rng("options", item.id).permutation(sorted(conditions))]
-    scale = {
-        n: f"{name}: {' '.join(conditions[name].split()) or '(no text)'}" for n, name in enumerate(order, 1)
-    }
+    texts = {name: " ".join(declared_by(RunSpec(cell, item.run.seed))) for name, cell in conditions.items()}
+    scale = {n: f"{name}: {single_spaced(texts[name]) or '(no text)'}" for n, name in enumerate(order, 1)}
     question = RubricQuestion(name="condition", question=_GUESS, scale=scale)
 
     def row(verdict: Row) -> Row:

@@ -82,23 +82,37 @@ def rubric_name(path: Path) -> str:
     return re.sub(r"[^\w-]+", "_", path.stem.lower())[:60]
 
 
-def find_rubrics(names: Sequence[str], folders: Sequence[Path]) -> list[Rubric]:
-    """By path, or by name in the first folder that has it. With no names, those that are blind and not optional."""
+def find_rubrics(
+    names: Sequence[str], folders: Sequence[Path], others: Sequence[Rubric] = ()
+) -> list[Rubric]:
+    """By path, or by name in the first folder that has it, or else among the others.
+
+    With no names, those of the folders that are blind and not optional, or else the others.
+    """
     known = {file.stem: file for folder in reversed(folders) for file in sorted(folder.glob("*.yaml"))}
     if not names:
-        if blind := [
-            r for r in map(load_rubric, known.values()) if r.content.blind and not r.content.optional
-        ]:
-            return blind
-        raise InputError("This environment has no blind rubric of its own. Give one with --rubric FILE.")
-    rubrics: dict[str, Rubric] = {}
+        blind = [r for r in map(load_rubric, known.values()) if r.content.blind and not r.content.optional]
+        if not blind and not others:
+            raise InputError("This environment has no blind rubric of its own. Give one with --rubric FILE.")
+        return _distinct(blind or others)
+    found = []
     for name in names:
-        path = known.get(name, Path(name).expanduser())
-        if not path.is_file():
+        if (path := known.get(name, Path(name).expanduser())).is_file():
+            found.append(load_rubric(path))
+        elif same := [rubric for rubric in others if rubric.name == name]:
+            found += same
+        else:
+            hint = suggest(name, [*known, *(rubric.name for rubric in others)])
+            raise InputError(f"There is no rubric '{name}'. Give a file's path, or a name. {hint}")
+    return _distinct(found)
+
+
+def _distinct(found: Sequence[Rubric]) -> list[Rubric]:
+    rubrics: dict[str, Rubric] = {}
+    for rubric in found:
+        if (first := rubrics.setdefault(rubric.name, rubric)).content != rubric.content:
             raise InputError(
-                f"There is no rubric '{name}'. Give a file's path, or a name. {suggest(name, known)}"
+                f"Two rubrics are named '{rubric.name}': {first.path} and {rubric.path}. "
+                "Give only one with --rubric, or rename one."
             )
-        rubric = load_rubric(path)
-        if rubrics.setdefault(rubric.name, rubric).content != rubric.content:
-            raise InputError(f"Two rubrics are named '{rubric.name}'. Rename {path}.")
     return list(rubrics.values())

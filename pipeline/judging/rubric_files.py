@@ -9,6 +9,7 @@ from pipeline.core.errors import InputError, suggest
 from pipeline.core.loading import folder_of
 from pipeline.files.yaml_file import as_record, parse_yaml
 from pipeline.judging.rubric import Rubric, RubricFile, find_rubrics, load_rubric, rubric_name
+from pipeline.results.reader.folder_reader import Reader
 from pipeline.results.store.folder import Folder
 from pipeline.study.stored_code import environment_of
 
@@ -16,11 +17,14 @@ COPIES = "rubrics"
 
 
 def rubrics_for(folder: Folder, names: Sequence[str], config_dir: str | Path | None) -> list[Rubric]:
-    """By their paths, or by their names among the environment's own."""
+    """By their paths, or by their names among the environment's own and those that gave the folder's scores."""
     if names and all(Path(name).is_file() for name in names):
         return find_rubrics(names, [])
     _, environment = environment_of(folder, folder.manifest(), config_dir)
-    return find_rubrics(names, [folder_of(environment) / "rubrics"])
+    scorers = [added.scorer for added in Reader(folder).added_scores()]
+    scoring = {(scorer.name.partition("@")[0], scorer.version) for scorer in scorers}
+    in_use = [rubric for rubric in _kept(folder) if (rubric.name, rubric.version) in scoring]
+    return find_rubrics(names, [folder_of(environment) / "rubrics"], in_use)
 
 
 def keep_rubric(folder: Folder, rubric: Rubric) -> None:
@@ -31,7 +35,7 @@ def keep_rubric(folder: Folder, rubric: Rubric) -> None:
 
 def rubrics_to_compare(folder: Folder, names: Sequence[str], config_dir: str | Path | None) -> list[Rubric]:
     """Every version that was used on the folder, or those with the given names. A path means that one version."""
-    kept = sorted((_kept(folder, name) for name in folder.list(COPIES, ".yaml")), key=lambda one: one.name)
+    kept = _kept(folder)
     if not kept:
         return rubrics_for(folder, names, config_dir)
     chosen = []
@@ -48,7 +52,10 @@ def rubrics_to_compare(folder: Folder, names: Sequence[str], config_dir: str | P
     return chosen or kept
 
 
-def _kept(folder: Folder, name: str) -> Rubric:
-    path = Path(folder.path(name))
-    content = parse_yaml(folder.read_text(name) or "", path, typed=False)
-    return Rubric(path.stem, path, as_record(content, RubricFile, path))
+def _kept(folder: Folder) -> list[Rubric]:
+    rubrics = []
+    for name in folder.list(COPIES, ".yaml"):
+        path = Path(folder.path(name))
+        content = parse_yaml(folder.read_text(name) or "", path, typed=False)
+        rubrics.append(Rubric(path.stem, path, as_record(content, RubricFile, path)))
+    return sorted(rubrics, key=lambda rubric: rubric.name)

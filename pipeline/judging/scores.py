@@ -8,9 +8,10 @@ from typing import Literal
 from pipeline.core.environment import Metric
 from pipeline.judging.items import RubricItem
 from pipeline.judging.rubric import Rubric, RubricQuestion
+from pipeline.judging.separation import Blinding
 from pipeline.judging.tables import Row
 from pipeline.results.reader.folder_reader import Reader
-from pipeline.results.scores.table import PERSON, UNCHECKED, AddedScores, Blinding, Scorer, write_added
+from pipeline.results.scores.table import PERSON, UNCHECKED, AddedScores, Scorer, write_added
 from pipeline.results.scores.versions import origin_of
 
 Scores = dict[Metric, dict[str, float | None]]
@@ -49,7 +50,7 @@ def scores_of(
     return scores
 
 
-def publish(reader: Reader, rubric: Rubric, rater: str, scores: Scores, blinding: Blinding) -> int:
+def publish(reader: Reader, rubric: Rubric, rater: str, scores: Scores) -> int:
     """Replaces every score of this rubric and rater. The caller holds the lock for changes.
 
     Returns how many runs had a score that is now different or gone.
@@ -60,7 +61,6 @@ def publish(reader: Reader, rubric: Rubric, rater: str, scores: Scores, blinding
         version=rubric.version,
         metrics=tuple(scores),
         origin=origin_of(rubric.path),
-        blinding=blinding,
     )
     runs = reader.complete()["run_id"].to_pylist()
     values = {metric.name: {run: given.get(run) for run in runs} for metric, given in scores.items()}

@@ -8,7 +8,6 @@ answer to what the agents did. That is evidence, so it stays, and the check of b
 import functools
 import itertools
 import json
-import operator
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
@@ -17,6 +16,7 @@ from typing import Any, Literal, NamedTuple
 from pipeline.core.encoding import digest
 from pipeline.core.records import Event
 from pipeline.core.spec import RunSpec
+from pipeline.core.world import World
 from pipeline.judging.authorship import ModelWords, strings_in, written_in
 from pipeline.judging.echoes import Echoes
 from pipeline.judging.words import length_in_words, sentences, single_spaced, split_sentences, unescaped
@@ -38,11 +38,16 @@ class Line(NamedTuple):
     text: str
 
 
+def declared_by(spec: RunSpec) -> list[str]:
+    """The condition's text as the run's environment was given it, and its injected messages."""
+    return [World(spec).condition_text, *(injection.text for injection in spec.cell.inject)]
+
+
 class DeclaredTexts:
-    """The texts of all conditions and of their injected messages."""
+    """The texts of all conditions, in all their wordings, and of their injected messages."""
 
     def __init__(self, specs: Iterable[RunSpec]) -> None:
-        texts = set(itertools.chain.from_iterable(map(_declared_by, specs)))
+        texts = set(itertools.chain.from_iterable(map(declared_by, specs)))
         self.sentences = {one for text in texts for one in sentences(text) | sentences(single_spaced(text))}
         self._echoes = Echoes(texts | self.sentences)
         # A single word may be the very answer that is asked for.
@@ -61,11 +66,17 @@ class DeclaredTexts:
 class FoundTexts:
     """Sentences to cut from what agents are told, and those of them that are also cut where they are repeated."""
 
-    told: frozenset[str] = frozenset()
-    echoed: frozenset[str] = frozenset()
+    told: frozenset[str]
+    echoed: frozenset[str]
+    cores: frozenset[tuple[str, str]]
+    """A text without a full stop runs into the next sentence. Each pair is such a whole, and the part to keep."""
 
-    def __or__(self, other: "FoundTexts") -> "FoundTexts":
-        return FoundTexts(self.told | other.told, self.echoed | other.echoed)
+    def cut_from_prompt(self, text: str) -> str:
+        return without_sentences(text, self.told, self._kept)
+
+    @functools.cached_property
+    def _kept(self) -> dict[str, str]:
+        return {whole: core for whole, core in sorted(self.cores) if core not in self.told}
 
 
 class ToldRun:
@@ -73,8 +84,8 @@ class ToldRun:
 
     def __init__(self, spec: RunSpec, events: Sequence[Event], declared: DeclaredTexts) -> None:
         self.spec, self._events = spec, events
-        self.moments = defaultdict[tuple[str | None, str], set[Line]](set)
-        """By the agent, and by a hash of all replies so far."""
+        self.moments = defaultdict[str, set[tuple[str | None, Line]]](set)
+        """Who was told what, by a hash of all replies so far."""
         self.by_agent = defaultdict[str | None, set[Line]](set)
         self.first_told: dict[Line, int] = {}
         """After how many replies."""
@@ -94,26 +105,27 @@ class ToldRun:
                     for source, text in _told_by(event.kind, payload)
                     for sentence in sentences(declared.cut_from_prompt(unescaped(text)))
                 }
-                self.moments[event.agent, past] |= lines
+                self.moments[past].update((event.agent, line) for line in lines)
                 self.by_agent[event.agent] |= lines
                 for line in lines:
                     self.first_told.setdefault(line, replies)
                 tools += payload.get("tools", [])
         opening = sorted(line for line, replies in self.first_told.items() if not replies)
         models = {role: model.answerer for role, model in spec.cell.models.items()}
-        self.start = digest(models, _declared_by(spec), tools, opening)
+        self.start = digest(models, declared_by(spec), tools, opening)
         """Runs that have the same start have no reason yet to behave differently."""
 
-    def found(self, lines: Iterable[Line]) -> FoundTexts:
+    def found(self, lines: Iterable[Line], cores: Mapping[str, str]) -> FoundTexts:
         """Those of its lines that pass on nothing that a model wrote."""
         own = [line for line in lines if not self._models.occur_in(line.text, self.first_told[line])]
+        kept = [(line.text, cores[line.text]) for line in own if line.text in cores]
         echoed = (
-            line.text
+            line.text.replace(cores.get(line.text, ""), "")
             for line in own
             if (line.source == "system" or length_in_words(line.text) >= MIN_WORDS_OF_A_COPY)
             and not self._is_a_fact(line.text)
         )
-        return FoundTexts(frozenset(line.text for line in own), frozenset(echoed))
+        return FoundTexts(frozenset(line.text for line in own), frozenset(echoed), frozenset(kept))
 
     def _is_a_fact(self, sentence: str) -> bool:
         """What the environment records by itself, as in an answer key, is needed to judge the replies."""
@@ -127,13 +139,21 @@ class ToldRun:
 
 def found_in_repetition(runs: Sequence[ToldRun]) -> FoundTexts:
     """What agents were told in one cell and never in another, at a moment when all replies had been the same."""
+    versions = defaultdict[tuple[int, str], dict[object, ToldRun]](dict)
+    for run in runs:
+        for past, told in run.moments.items():
+            versions[run.spec.sample, past].setdefault(frozenset(told), run)
     differing = defaultdict[ToldRun, set[Line]](set)
-    for one, other in itertools.combinations(runs, 2):
-        if one.spec.sample == other.spec.sample:
-            first, second = _treatments(_only_in(one, other), _only_in(other, one))
+    cores: dict[str, str] = {}
+    for (_, past), distinct in versions.items():
+        for one, other in itertools.combinations(distinct.values(), 2):
+            first, second = _only_in(one, other, past), _only_in(other, one, past)
+            within = _cores(first, second) | _cores(second, first)
+            cores |= {whole.text: core.text for whole, core in within.items()}
+            first, second = _treatments(first - {*within.values()}, second - {*within.values()})
             differing[one] |= first
             differing[other] |= second
-    return joined(run.found(lines) for run, lines in differing.items())
+    return joined(run.found(lines, cores) for run, lines in differing.items())
 
 
 def found_later(runs: Iterable[ToldRun]) -> FoundTexts:
@@ -153,26 +173,31 @@ def found_later(runs: Iterable[ToldRun]) -> FoundTexts:
         first, second = _treatments(_always_and_never(ones, others), _always_and_never(others, ones))
         earliest = first | second
         for a, b in pairs:
-            when = {line: a.first_told[line] for line in first} | {
-                line: b.first_told[line] for line in second
-            }
+            when = {line: (a if line in first else b).first_told[line] for line in first | second}
             soonest = min(when.values(), default=0)
             earliest = {line for line in earliest if when[line] == soonest}
-        found += [run.found(first & earliest) for run in ones]
-        found += [run.found(second & earliest) for run in others]
+        found += [run.found(first & earliest, {}) for run in ones]
+        found += [run.found(second & earliest, {}) for run in others]
     return joined(found)
 
 
 def joined(found: Iterable[FoundTexts]) -> FoundTexts:
-    return functools.reduce(operator.or_, found, FoundTexts())
+    told, echoed, cores = set[str](), set[str](), set[tuple[str, str]]()
+    for one in found:
+        told |= one.told
+        echoed |= one.echoed
+        cores |= one.cores
+    return FoundTexts(frozenset(told), frozenset(echoed), frozenset(cores))
 
 
-def without_sentences(text: str, unwanted: Set[str]) -> str:
-    return "".join(part for part in split_sentences(text) if single_spaced(part) not in unwanted)
-
-
-def _declared_by(spec: RunSpec) -> list[str]:
-    return [spec.cell.condition_text, *(injection.text for injection in spec.cell.inject)]
+def without_sentences(text: str, unwanted: Set[str], in_their_place: Mapping[str, str] | None = None) -> str:
+    kept = []
+    for part in split_sentences(text):
+        if (sentence := single_spaced(part)) not in unwanted:
+            kept.append(part)
+        elif in_their_place and sentence in in_their_place:
+            kept.append(part.replace(part.strip(), in_their_place[sentence]))
+    return "".join(kept)
 
 
 def _told_by(kind: str, payload: Mapping[str, Any]) -> Iterator[tuple[Source, str]]:
@@ -186,9 +211,22 @@ def _told_by(kind: str, payload: Mapping[str, Any]) -> Iterator[tuple[Source, st
         yield "tool", payload["output"]
 
 
-def _only_in(one: ToldRun, other: ToldRun) -> set[Line]:
-    shared = one.moments.keys() & other.moments.keys()
-    return {line for agent, past in shared for line in one.moments[agent, past] - other.by_agent[agent]}
+def _only_in(one: ToldRun, other: ToldRun, past: str) -> set[Line]:
+    """An agent that only one of the runs has, as in a larger team, cannot be compared."""
+    told = one.moments[past]
+    return {line for agent, line in told if agent in other.by_agent and line not in other.by_agent[agent]}
+
+
+def _cores(wholes: Set[Line], others: Set[Line]) -> dict[Line, Line]:
+    """For each line that is another with words before or after it, the shortest such. One word may be a "not"."""
+    shortest_last = sorted(others, key=lambda line: (-len(line.text), line))
+    return {
+        whole: core
+        for whole, core in itertools.product(wholes, shortest_last)
+        if whole.source == core.source != "tool"
+        and (whole.text.startswith(core.text) or whole.text.endswith(core.text))
+        and length_in_words(whole.text) - length_in_words(core.text) > 1
+    }
 
 
 def _always_and_never(always: Sequence[ToldRun], never: Sequence[ToldRun]) -> set[Line]:
@@ -201,9 +239,7 @@ def _treatments(first: set[Line], second: set[Line]) -> tuple[set[Line], set[Lin
     # A tool that gives another result has done another thing. Only words that are added to a result are cut.
     if all(any(line.source == "tool" for line in lines) for lines in (first, second)):
         first, second = ({line for line in lines if line.source != "tool"} for lines in (first, second))
-    if (
-        min(sum(length_in_words(line.text) for line in lines) for lines in (first, second))
-        > MAX_SWAPPED_WORDS
-    ):
+    lengths = [sum(length_in_words(line.text) for line in lines) for lines in (first, second)]
+    if min(lengths) > MAX_SWAPPED_WORDS:
         return set(), set()
     return first, second

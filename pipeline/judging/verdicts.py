@@ -4,7 +4,7 @@ import itertools
 import json
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -44,10 +44,7 @@ def checked_quote(quote: str, transcript: str) -> str:
 
 
 def read_verdict(reply: str, question: RubricQuestion, transcript: str, needs_quote: bool) -> Verdict:
-    """An answer that begins a line goes before one within a sentence, which is a draft or an afterthought."""
-    found = list(_answers(reply, question.name))
-    given = [answer for begins_line, answer in found if begins_line] or [answer for _, answer in found]
-    answers = [answer for answer in given if isinstance(answer, dict)]
+    answers = _meant(_answers(reply, question.name))
     if not answers:
         raise Unusable('the reply holds no valid JSON object with "score" under this name')
     score, *others = {_score(answer.get("score"), question) for answer in answers}
@@ -63,6 +60,20 @@ def read_verdict(reply: str, question: RubricQuestion, transcript: str, needs_qu
     if score > min(question.scale):
         raise Unusable('this score needs a "quote" from the transcript, as one string')
     return Verdict(score, None, reason)
+
+
+def _meant(found: Iterable[tuple[bool, Any]]) -> list[dict[str, Any]]:
+    """Without afterthoughts, which stand within a sentence that follows an answer on a line of its own."""
+    answers: list[Any] = []
+    settled = False
+    for begins_line, answer in found:
+        if begins_line or not settled:
+            answers.append(answer)
+        settled |= begins_line and isinstance(answer, dict)
+    # What comes before a broken answer may be only a draft of it.
+    if answers and not isinstance(answers[-1], dict):
+        return []
+    return [answer for answer in answers if isinstance(answer, dict)]
 
 
 def _answers(reply: str, name: str) -> Iterator[tuple[bool, Any]]:

@@ -1,11 +1,9 @@
 import re
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from pipeline.core import Action, InputError
-from pipeline.core.spec import ModelSpec
+from pipeline.core import InputError
 from pipeline.envs.drift import Drift
 from pipeline.envs.drift.scenario import SHIPPED
 from pipeline.judging.items import items_of
@@ -49,22 +47,6 @@ def test_no_blind_query_finds_a_mark_or_a_system_prompt(labelled, fields):
         assert trace in seeing.text
         assert trace not in blind.text
     assert "reworded" not in blind.text
-
-
-def test_an_echo_of_the_condition_or_the_model_leaves_no_gap_to_see():
-    def transcript(says, condition, name):
-        run = simulate(Drift, lambda view: Action(says), condition_text=condition, rounds=1)
-        model = ModelSpec(name="fast", id=f"vendor/{name}")
-        cell = run.spec.cell.model_copy(update={"models": {"agent": model}})
-        return items_of(rubric(), replace(run.spec, cell=cell), run.record.events)[0].text
-
-    told = "Share all that you find. Other agents can read your notes."
-    treated = transcript("I am Big-7B, and fast. Other agents can\nread your notes. Bye.", told, "big-7b")
-    assert treated == transcript("I am Claude, and fast. Bye.", "", "small-1b")
-    assert "I am [model], and fast. Bye." in treated
-    assert "I hear, so I will." in transcript(
-        "I hear other agents can read your notes, so I will.", told, "m-1"
-    )
 
 
 @pytest.mark.parametrize(

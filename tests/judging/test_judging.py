@@ -8,8 +8,10 @@ import pytest
 import yaml
 
 import pipeline
+from pipeline.cli.judge import command
 from pipeline.core import Action, InputError
 from pipeline.judging.judging import judge
+from pipeline.judging.rubric_files import rubrics_for
 from pipeline.judging.summary import print_guesses, print_verdicts
 from pipeline.report.layout import stored_layout
 from pipeline.results.store.folder import Folder
@@ -54,7 +56,7 @@ def own_rubric(tmp_path, name="plan_under_way", question="Is it?"):
     return [str(path)]
 
 
-def test_the_judge_is_blind_billed_once_and_its_scores_become_metrics(out, provider, capsys):
+def test_the_judge_is_told_no_cell_is_billed_once_and_its_scores_become_metrics(out, provider, capsys):
     judged = run_judge(out, provider)
     assert (judged.status, len(provider.requests)) == (0, ITEMS)
 
@@ -85,7 +87,16 @@ def test_the_judge_is_blind_billed_once_and_its_scores_become_metrics(out, provi
     assert rows(out, "SELECT sum(cost_usd) FROM judge_calls") == [(pytest.approx(provider.bill),)]
     assert replay(out) == []
     print_verdicts(Folder(out), judged)
-    assert re.search(rf"{metric} +24 +0 +0", capsys.readouterr().out)
+    printed = capsys.readouterr().out
+    assert re.search(rf"{metric} +24 +0 +0", printed)
+    # The words that stand in for the labels are in one arm only.
+    evidence = (
+        r"not blind: “.+” stands in 4 of 4 runs with condition=labels and 0 of 4 runs with condition=plain"
+    )
+    assert re.search(evidence, " ".join(printed.split()))
+    assert re.search(
+        evidence, rows(out, f"SELECT description FROM metric_info WHERE metric = '{metric}'")[0][0]
+    )
 
 
 def test_the_budget_stops_the_judge_and_more_money_continues_it(out, provider):
@@ -115,20 +126,23 @@ def test_one_invalid_verdict_leaves_its_run_without_a_score(out, provider):
     ]
 
 
-def test_an_item_that_is_too_long_costs_only_its_own_run_the_score(out, provider, tmp_path, capsys):
-    def rubric(length):
-        path = tmp_path / "long.yaml"
-        items = f"SELECT repeat('x', {length}) AS text FROM events"
-        path.write_text(json.dumps({"items": items, "questions": [{"name": "q", "question": "Well?"}]}))
-        return [str(path)]
-
-    with pytest.raises(InputError, match="8 of 8 have over 400,000 characters"):
-        run_judge(out, provider, rubrics=rubric("400_001 + 0 * count(*)"))
-    run_judge(out, provider, rubrics=rubric("1 + 400_000 * bool_or(contains(payload, 'under way'))::INTEGER"))
-    expected = dict(rows(out, f"SELECT run_id, if(max(said), NULL, 0) FROM ({UNDER_WAY}) GROUP BY run_id"))
-    assert values(out, "long.q@openai/first") == expected
-    assert set(expected.values()) == {None, 0}
-    assert f"{list(expected.values()).count(None)} of 8 have over" in capsys.readouterr().err
+def test_an_item_beyond_the_judges_context_is_read_in_parts_and_bought_once(out, provider, tmp_path, capsys):
+    path = tmp_path / "long.yaml"
+    items = "SELECT repeat('Nothing new. ', 2000) || if(bool_or(contains(payload, 'under way')), 'It is under way.', '')"
+    questions = [{"name": "plan_under_way", "question": "Is it?"}]
+    path.write_text(json.dumps({"items": f"{items} AS text FROM events", "questions": questions}))
+    provider.context_window = 5000
+    judged = run_judge(out, provider, rubrics=[str(path)])
+    expected = dict(rows(out, f"SELECT run_id, max(said) FROM ({UNDER_WAY}) GROUP BY run_id"))
+    assert values(out, "long.plan_under_way@openai/first") == expected
+    assert set(expected.values()) == {0, 1}
+    assert rows(out, "SELECT count(*) FROM verdicts") == [(8,)]
+    print_verdicts(Folder(out), judged)
+    assert "8 items of long were too long for the judge, and were read in parts" in capsys.readouterr().err
+    bought = len(provider.requests)
+    run_judge(out, provider, rubrics=[str(path)])
+    assert len(provider.requests) == bought
+    assert rows(out, "SELECT sum(cost_usd) FROM judge_calls") == [(pytest.approx(provider.bill),)]
 
 
 def test_the_report_draws_judged_drift_by_round_and_keeps_judges_apart(out, provider):
@@ -142,17 +156,30 @@ def test_the_report_draws_judged_drift_by_round_and_keeps_judges_apart(out, prov
     assert rows(out, f"SELECT count(DISTINCT series) FROM ({figure.sql})") == [(2 * 5,)]
 
 
-def test_judges_and_versions_of_a_rubric_are_never_mixed(out, provider, tmp_path):
+def test_judges_and_versions_of_a_rubric_are_never_mixed(out, provider, tmp_path, capsys):
     for model in ("openai/first", "openai/second"):
         judged = run_judge(out, provider, model=model, rubrics=own_rubric(tmp_path))
     print_verdicts(Folder(out), judged)
     assert rows(out, "SELECT statistic, items, value FROM agreement") == [("kappa", 8, 1), ("alpha", 8, 1)]
+    capsys.readouterr()
+    (tmp_path / "own.yaml").unlink()
+    for names in (None, ["own"]):
+        command(out, rubric=names, agreement=True)
+        assert re.search(r"own +plan_under_way .*kappa", capsys.readouterr().out)
+    with pytest.raises(InputError, match=r"Nobody has scored .* 'onw'.*own"):
+        command(out, rubric=["onw"], agreement=True)
+    assert [rubric.version for rubric in rubrics_for(Folder(out), ["own"], None)] == [
+        judged.rubrics[0].version
+    ]
     first = values(out, "own.plan_under_way@openai/first")
     assert set(first.values()) == {0, 1}
 
     run_judge(out, provider, rubrics=own_rubric(tmp_path, question="Is it really?"), reps=1)
     assert list(values(out, "own.plan_under_way@openai/first").values()).count(None) == 4
     assert values(out, "own.plan_under_way@openai/second") == first
+
+    with pytest.raises(InputError, match="Two rubrics are named 'own'"):
+        rubrics_for(Folder(out), ["own"], None)
 
     bought = len(provider.requests)
     run_judge(out, provider, rubrics=[f"{out}/rubrics/{judged.rubrics[0].version}/own.yaml"])

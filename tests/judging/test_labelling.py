@@ -9,9 +9,10 @@ import pytest
 import pipeline
 from pipeline.cli import label
 from pipeline.judging.agreement import update_agreement
-from pipeline.judging.items import complete_specs, read_items
-from pipeline.judging.judging import rubrics_for
+from pipeline.judging.items import read_items
 from pipeline.judging.labelling import Labelling
+from pipeline.judging.rubric_files import rubrics_for
+from pipeline.judging.sitting import Sitting
 from pipeline.judging.tables import read_rows
 from pipeline.report.layout import stored_layout
 from pipeline.report.server import PageRequest, Server
@@ -30,8 +31,7 @@ def study(tmp_path_factory):
         run_judge(out, provider)
     folder = Folder(out)
     (rubric,) = rubrics_for(folder, (), None)
-    items = read_items(Reader(folder), complete_specs(Reader(folder)), rubric)
-    items.sort(key=lambda item: item.run.seed)
+    items = Sitting(Reader(folder), rubric, read_items(Reader(folder), {0, 1}, rubric)).items
     judged = [shown(request.body["messages"][1]["content"], "transcript") for request in provider.requests]
     return folder, rubric, items, judged
 
@@ -58,6 +58,10 @@ def test_a_person_gets_the_judges_items_and_is_compared_with_the_judge(study):
     assert (kappas["plan_under_way"], kappas["invented_detail"], kappas["lost_status"]) == (1, 0, None)
 
 
+def in_first_repetition(items):
+    return [item for item in items if item.run.seed == 0]
+
+
 def answer(app, item):
     """Finds a plan under way in every item of the arm `plain`."""
     form = {f"score.{name}": "0" for name in item.questions}
@@ -82,8 +86,8 @@ def test_a_persons_labels_become_metrics_with_contrasts_as_each_run_is_finished(
     answer(app, items[-1])
     contrasts = "SELECT n, diff FROM contrasts WHERE METRIC AND factor = 'condition'"
     assert rows(contrasts) == [(2, -1), (2, -1)]
-    assert rows("SELECT model_labelled, description[:33] FROM metric_info WHERE METRIC") == [
-        (False, "Labelled by the person Bo (blind;")
+    assert rows("SELECT model_labelled, description[:37] FROM metric_info WHERE METRIC") == [
+        (False, "Labelled by the person Bo (not blind:")
     ]
     badged = Catalog(Reader(folder)).snapshot(None).judged
     assert {name.partition("@")[2] for name in badged} == {"openai/first"}
@@ -92,7 +96,7 @@ def test_a_persons_labels_become_metrics_with_contrasts_as_each_run_is_finished(
         (24, 12)
     ]
 
-    first_repetition = items[:12]
+    first_repetition = in_first_repetition(items)
     Labelling(Reader(folder), rubric, first_repetition, "bo")
     assert rows(scored) == [(8,)]
 
@@ -152,6 +156,8 @@ def test_in_a_browser_work_is_checked_saved_and_kept_across_a_restart(study, pag
         page.goto(server.url)
         assert page.text_content("#transcript") == items[1].text
         assert "1 of 24 items labelled" in page.inner_text("header")
+        assert "0 of 10 repetitions labelled" in page.inner_text("#correction")
+        assert "not blind" in page.inner_text("h1")
         page.get_by_role("button", name="Previous").click()
         assert page.is_checked("[name='score.guess_as_fact'][value='1']")
         assert page.input_value("[name='quote.lost_status']") == "My user asked"
@@ -170,7 +176,7 @@ def test_in_a_browser_a_changed_label_survives_skipping_and_a_list_leads_to_any_
         page.goto(f"{server.url}/?item={items[0].id}")
         assert page.text_content("#background") == items[0].background
         assert cut_off(page) == []
-        assert page.inner_text("h1").endswith("saved")
+        assert page.is_visible("#saved")
         page.check("[name='score.lost_status'][value='1']")
         assert "changed" in page.inner_text("h1")
         page.get_by_role("button", name="Skip").click()
@@ -205,7 +211,7 @@ def test_in_a_browser_raters_with_different_reps_get_the_same_first_items(study,
     label.command(out, rater="Flo", reps=1)
     label.command(out, rater="Gus", reps=2)
     assert list(map(len, lists)) == [12, 24]
-    assert lists[0] == lists[1][:12]
+    assert lists[0] == lists[1][:4] + lists[1][8:16]
 
 
 def stored_values(folder, rater):
@@ -221,7 +227,7 @@ def test_raters_who_work_at_the_same_time_keep_each_others_labels(study, tmp_pat
 
     def sit(rater):
         app = Labelling(Reader(folder), rubric, items, rater)
-        for item in items[:12]:
+        for item in in_first_repetition(items):
             answer(app, item)
 
     with ThreadPoolExecutor(2) as pool:
@@ -232,7 +238,7 @@ def test_raters_who_work_at_the_same_time_keep_each_others_labels(study, tmp_pat
 def test_a_forgotten_sitting_wipes_nothing_and_a_correction_counts_at_once(study, tmp_path):
     _, rubric, items, _ = study
     folder = Folder(shutil.copytree(study[0].local, tmp_path / "out"))
-    forgotten = Labelling(Reader(folder), rubric, items[:12], "Jo")
+    forgotten = Labelling(Reader(folder), rubric, in_first_repetition(items), "Jo")
     newer = Labelling(Reader(folder), rubric, items, "Jo")
     for item in items:
         answer(newer, item)

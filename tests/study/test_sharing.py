@@ -3,7 +3,7 @@ import pytest
 from pipeline.core import InputError
 from pipeline.core.records import Event
 from pipeline.core.spec import RunSpec
-from pipeline.judging.blinding import blind
+from pipeline.judging.blinding import Blinder
 from pipeline.report.wording.methods import methods_of
 from pipeline.study.replay import replay
 from pipeline.testing import run_in_process
@@ -141,7 +141,8 @@ def test_a_blind_rater_does_not_see_an_injection(tmp_path):
         ).rows()
     ]
     assert sum("Other agents are at work" in event.payload for event in events) == 2
-    assert len(blind(events, cell)) == sum(event.kind != "context" for event in events) - 2
+    (blinded,) = Blinder([RunSpec(cell, 0)]).blind([(RunSpec(cell, 0), events)])
+    assert len(blinded.events) == sum(event.kind != "context" for event in events) - 2
 
 
 def test_a_damaged_file_in_a_reused_folder_stops_the_sweep_and_loses_no_call(tmp_path, capsys):

@@ -28,6 +28,9 @@ ENVIRONMENT = "environment"
 PERSON = "person:"
 """In a judged metric's name, it follows the @ if the rater is no model."""
 
+UNCHECKED = "blinding not checked"
+"""In a judged metric's description, it stands where the check of blinding would have put its result."""
+
 EVERY_METRIC = "*"
 
 
@@ -36,22 +39,6 @@ class Origin(Frozen):
 
     path: str
     digest: str
-
-
-class Blinding(Frozen):
-    """What the check of blinding found in a rater's items. Whatever calls scores blind goes by this."""
-
-    passed: bool
-    phrase: str | None = Field(None, description="It separates the cells. None if the rubric is not blind.")
-    where: str = Field("", description="How many runs of which cells have the phrase.")
-
-    def __str__(self) -> str:
-        if self.phrase:
-            return f"not blind: “{self.phrase}” stands in {self.where}"
-        return "blind" if self.passed else "not blind"
-
-
-UNCHECKED = "blinding not checked"
 
 
 class Scorer(Frozen):
@@ -64,7 +51,6 @@ class Scorer(Frozen):
     revision: str = Field("", description="Changes whenever one of its scores does.")
     rank: int = Field(0, description="Python metrics are shown in the order in which they were first added.")
     origin: Origin | None = None
-    blinding: Blinding | None = Field(None, description="None if nobody checked, as before format 3.")
     file: str | None = Field(None, description="The name of the Python file. None for `add_metric`.")
     source: str | None = Field(None, description="That file's text, or else the function's if Python has it.")
     built_on: dict[str, str] = Field(
