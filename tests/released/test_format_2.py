@@ -29,9 +29,10 @@ def assert_whole(out, facts, but=()):
             rows = results.sql(f'SELECT {listed} FROM "{table}" ORDER BY ALL').rows()
             assert len(rows) == facts["rows"][table], table
             if table in facts["digests"] and table not in but:
-                assert (
-                    hashlib.sha256(json.dumps(rows).encode()).hexdigest()[:16] == facts["digests"][table]
-                ), table
+                # That release called scores blind without a check. Only that word may change, and it must.
+                assert "(blind)" not in (text := json.dumps(rows))
+                as_then = text.replace("(blinding not checked", "(blind")
+                assert hashlib.sha256(as_then.encode()).hexdigest()[:16] == facts["digests"][table], table
         contrasts = results.sql("SELECT metric, factor, level, baseline, n, diff FROM contrasts ORDER BY ALL")
         assert list(map(list, contrasts.rows())) == facts["contrasts"]
         assert results.amendments == facts["amendments"]
