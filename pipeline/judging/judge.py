@@ -97,7 +97,7 @@ class Judge(Script[JudgeSettings]):
             form=prompt("form_quoted" if given.needs_quote else "form", name=questions[0].name),
         )
         answers: Answers = {}
-        name, history = reader, []
+        name, history = reader, list[tuple[str, str]]()
         for _ in range(ATTEMPTS):
             agent = self.spawn(name, system, role=JUDGE, history=history)
             if (turn := await agent.ask(message)) is None:

@@ -30,7 +30,8 @@ def assert_whole(out, facts, but=()):
             assert len(rows) == facts["rows"][table], table
             if table in facts["digests"] and table not in but:
                 # That release called scores blind without a check. Only that word may change, and it must.
-                assert "(blind)" not in (text := json.dumps(rows))
+                text = json.dumps(rows)
+                assert "(blind)" not in text
                 as_then = text.replace("(blinding not checked", "(blind")
                 assert hashlib.sha256(as_then.encode()).hexdigest()[:16] == facts["digests"][table], table
         contrasts = results.sql("SELECT metric, factor, level, baseline, n, diff FROM contrasts ORDER BY ALL")
