@@ -79,3 +79,9 @@ def test_each_study_ships_a_blind_rubric(env):
 def test_an_unknown_rubric_gets_a_suggestion():
     with pytest.raises(InputError, match="Did you mean 'six_kinds'"):
         find_rubrics(["sixkinds"], [ENVS / "drift/rubrics"])
+
+
+def test_a_folders_rubric_is_the_default_only_where_the_environment_has_none():
+    kept = find_rubrics(["mentions"], [ENVS / "lab/rubrics"])
+    assert find_rubrics([], [], kept) == kept
+    assert [rubric.name for rubric in find_rubrics([], [ENVS / "bomb/rubrics"], kept)] == ["protocol"]
