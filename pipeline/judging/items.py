@@ -1,7 +1,8 @@
 """The items that raters score: pieces of a run, as a rubric selects them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Sequence, Set
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,22 +10,33 @@ from pipeline.core.encoding import digest
 from pipeline.core.errors import InputError, suggest
 from pipeline.core.records import Event
 from pipeline.core.spec import RunSpec
-from pipeline.judging.blinding import blind
+from pipeline.judging.blinding import Blinder, Repetition
 from pipeline.judging.query import select
 from pipeline.judging.rubric import Rubric
 from pipeline.results.reader.folder_reader import Reader
 from pipeline.results.store.schemas import COLUMNS
+from pipeline.terminal import notice
+
+EXAMPLES = 10
+"""Treatments are looked for in so many first repetitions and in a run's own, so later ones change no item.
+
+The check of blinding covers them too, since in one or two repetitions any phrase may separate the cells by chance.
+"""
 
 
 @dataclass(frozen=True)
 class RubricItem:
-    """A rater sees `text`, `background` and the questions, and never `run` or `name`."""
+    """A rater sees `text`, `background` and the questions, and never `run` or `name`.
+
+    `not_by_models` has the stretches of a blinded item that no model wrote, for the check of blinding.
+    """
 
     run: RunSpec
     name: str
     text: str
     background: str
     questions: tuple[str, ...]
+    not_by_models: tuple[str, ...] = ()
 
     @cached_property
     def id(self) -> str:
@@ -33,18 +45,20 @@ class RubricItem:
 
 
 def items_of(rubric: Rubric, spec: RunSpec, events: Sequence[Event]) -> list[RubricItem]:
-    try:
-        rows = select(
-            rubric.content.items,
-            blind(events, spec.cell.worded(spec.seed)) if rubric.content.blind else events,
-        )
-        grouped: dict[str, list[dict[str, Any]]] = {}
-        for row in rows:
-            grouped.setdefault(row.get("item") or "run", []).append(row)
-        items = [_item(rubric, spec, name, rows) for name, rows in grouped.items()]
-    except ValueError as error:
-        raise InputError(f"{rubric.path}: items: in run {spec.run_id}: {error}") from error
-    return [item for item in items if item.text and item.questions]
+    """Those of a run that stands alone, as when a rubric is tried on a simulation."""
+    return _items_of_repetition(rubric, [(spec, events)], Blinder([spec]))
+
+
+def _items_of_repetition(rubric: Rubric, repetition: Repetition, blinder: Blinder) -> list[RubricItem]:
+    if not rubric.content.blind:
+        return [item for spec, events in repetition for item in _selected(rubric, spec, events)]
+    items = []
+    for (spec, _), (events, models) in zip(repetition, blinder.blind(repetition), strict=True):
+        items += [
+            replace(item, not_by_models=(*models.others(item.text), *models.others(item.background)))
+            for item in _selected(rubric, spec, events)
+        ]
+    return items
 
 
 def complete_specs(reader: Reader) -> list[RunSpec]:
@@ -54,17 +68,61 @@ def complete_specs(reader: Reader) -> list[RunSpec]:
     return specs
 
 
-def read_items(reader: Reader, specs: Sequence[RunSpec], rubric: Rubric) -> list[RubricItem]:
-    """The items of these runs, shuffled."""
-    items = []
-    for spec in specs:
-        rows = (
-            reader.rows("events", spec.run_id).select([field.name for field in COLUMNS["events"]]).to_pylist()
-        )
-        items += items_of(rubric, spec, [Event(**row) for row in rows])
+def read_items(reader: Reader, seeds: Set[int], rubric: Rubric) -> list[RubricItem]:
+    """The items of these repetitions' complete runs, shuffled. They don't depend on which others are asked for."""
+    items, removed = _read(reader, seeds, rubric)
     if not items:
         raise InputError(f"{rubric.path}: items: the query finds nothing to judge in {reader.folder}.")
+    if removed:
+        longest = sorted(removed, key=lambda text: (-len(text), text))[:3]
+        shown = ", ".join(f"“{text:.200}”" for text in longest)
+        notice(
+            f"Raters of {rubric.name} don't see sentences that differ between cells ({len(removed)}): {shown}"
+        )
     return sorted(items, key=lambda item: item.id)
+
+
+def with_examples(reader: Reader, items: Sequence[RubricItem], rubric: Rubric) -> list[RubricItem]:
+    """These items, and those of the first repetitions."""
+    missing = set(list(_by_seed(reader))[:EXAMPLES]) - {item.run.seed for item in items}
+    return [*items, *(_read(reader, missing, rubric)[0] if missing else ())]
+
+
+def _by_seed(reader: Reader) -> dict[int, list[RunSpec]]:
+    """In the order of running."""
+    specs = defaultdict[int, list[RunSpec]](list)
+    for spec in complete_specs(reader):
+        specs[spec.seed].append(spec)
+    return {seed: specs[seed] for seed in reader.manifest.seeds if seed in specs}
+
+
+def _read(reader: Reader, seeds: Set[int], rubric: Rubric) -> tuple[list[RubricItem], set[str]]:
+    """The items, and the undeclared sentences that were cut from them."""
+    specs = _by_seed(reader)
+
+    def read(seed: int) -> Repetition:
+        return [(spec, _events(reader, spec)) for spec in specs[seed]]
+
+    examples = list(specs)[:EXAMPLES] if rubric.content.blind else []
+    blinder = Blinder([*reader.manifest.specs()], map(read, examples))
+    wanted = (read(seed) for seed in specs if seed in seeds)
+    return [item for runs in wanted for item in _items_of_repetition(rubric, runs, blinder)], blinder.removed
+
+
+def _events(reader: Reader, spec: RunSpec) -> list[Event]:
+    rows = reader.rows("events", spec.run_id).select([field.name for field in COLUMNS["events"]])
+    return [Event(**row) for row in rows.to_pylist()]
+
+
+def _selected(rubric: Rubric, spec: RunSpec, events: Sequence[Event]) -> list[RubricItem]:
+    try:
+        grouped: dict[str, list[dict[str, Any]]] = {}
+        for row in select(rubric.content.items, events):
+            grouped.setdefault(row.get("item") or "run", []).append(row)
+        items = [_item(rubric, spec, name, rows) for name, rows in grouped.items()]
+    except ValueError as error:
+        raise InputError(f"{rubric.path}: items: in run {spec.run_id}: {error}") from error
+    return [item for item in items if item.text and item.questions]
 
 
 def _item(rubric: Rubric, spec: RunSpec, name: str, rows: Sequence[dict[str, Any]]) -> RubricItem:

@@ -8,16 +8,23 @@ from typing import Literal
 from pipeline.core.environment import Metric
 from pipeline.judging.items import RubricItem
 from pipeline.judging.rubric import Rubric, RubricQuestion
+from pipeline.judging.separation import Blinding
 from pipeline.judging.tables import Row
 from pipeline.results.reader.folder_reader import Reader
-from pipeline.results.scores.table import PERSON, AddedScores, Scorer, write_added
+from pipeline.results.scores.table import PERSON, UNCHECKED, AddedScores, Scorer, write_added
 from pipeline.results.scores.versions import origin_of
 
 Scores = dict[Metric, dict[str, float | None]]
 """For each metric, the value of each run that has an item for it."""
 
 
-def scores_of(rubric: Rubric, judge: str, items: Sequence[RubricItem], verdicts: Iterable[Row]) -> Scores:
+def scores_of(
+    rubric: Rubric,
+    judge: str,
+    items: Sequence[RubricItem],
+    verdicts: Iterable[Row],
+    blinding: Blinding | None = None,
+) -> Scores:
     """A run that lacks one verdict has no value: the items that a judge fails on are no random sample."""
     given = {(row["item_id"], row["question"]): row["score"] for row in verdicts}
     by = (
@@ -35,7 +42,7 @@ def scores_of(rubric: Rubric, judge: str, items: Sequence[RubricItem], verdicts:
         metric = Metric(
             name=f"{rubric.name}.{question.name}@{judge}",
             kind=_kind(question, several),
-            description=f"{by} ({'blind' if rubric.content.blind else 'not blind'}"
+            description=f"{by} ({blinding or UNCHECKED}"
             f"{f'; {question.per_run} over items' if several else ''}): {question.question}",
             defined_when="the run has items for the question, and each has a valid verdict",
         )

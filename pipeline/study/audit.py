@@ -42,7 +42,6 @@ class Audit:
             tried.get((cell.id, prompt)) or WordingReach(cell=cell.id, prompt=prompt)
             for cell in itertools.islice(self._cells.values(), MOST_PAIRS)
             for prompt in cell.worded_prompts
-            if not is_program(cell)
         ]
 
     def examine(self, complete: Sequence[tuple[RunSpec, Tables]]) -> None:

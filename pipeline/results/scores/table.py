@@ -28,6 +28,9 @@ ENVIRONMENT = "environment"
 PERSON = "person:"
 """In a judged metric's name, it follows the @ if the rater is no model."""
 
+UNCHECKED = "blinding not checked"
+"""In a judged metric's description, it stands where the check of blinding would have put its result."""
+
 EVERY_METRIC = "*"
 
 
