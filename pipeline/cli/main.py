@@ -12,7 +12,7 @@ import typer
 import pipeline.cli
 from pipeline.core.errors import InputError
 from pipeline.core.redaction import redact
-from pipeline.terminal import notice
+from pipeline.terminal import notice, tolerate_any_encoding
 
 
 def build(only: str | None = None) -> typer.Typer:
@@ -31,6 +31,7 @@ def build(only: str | None = None) -> typer.Typer:
 
 
 def main() -> None:
+    tolerate_any_encoding()
     try:
         build(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="matchrep")
     except InputError as error:

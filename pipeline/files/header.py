@@ -1,6 +1,7 @@
 """Finds the header among the first rows of a sheet or a CSV file, and names the cells below it."""
 
 import itertools
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -14,6 +15,7 @@ from pipeline.files.common import Hints, Table
 HEADER_WITHIN = 50
 _NUMERIC = re.compile(r"[-+−]?[.,]?\d[-+\d.,:/%eT ]*|true|false", re.I)
 TOTALS = re.compile(r"(?:(?:grand )?totals?|sum|mean|average|avg|overall):?", re.I)
+_PERIOD = re.compile(r"(?:1[89]|20|21)\d\d(?:[-/]\d\d){0,2}")
 _NO_VALUE = {"", "-", "na", "n/a", "nan", "null", "none"}
 
 Rows = Sequence[Sequence[str]]
@@ -43,7 +45,8 @@ def expected_header(rows: Rows, hints: Hints) -> tuple[tuple[int, ...], Header] 
     """The header that the caller described, with how good a match it is."""
     first = next((index for index, row in enumerate(rows) if extent(row) > 1), 0)
     filled = [row[: extent(row)] for row in rows[first:] if any(row)]
-    if hints.unheaded and filled and (names := hints.unheaded(filled)):
+    is_headed = any(hints.found_in(row[:1]) for row in rows[:first])  # a lone column, whose commas are text
+    if hints.unheaded and filled and not is_headed and (names := hints.unheaded(filled)):
         return (len(hints.headings) + 1,), Header(names, first, first)
     # Several cells beat one, because a title may be just 'Question'.
     ranks = [(hints.found_in(row), sum(map(bool, row)) > 1, -index) for index, row in enumerate(rows)]
@@ -100,17 +103,26 @@ def evident_header(source: str, unit: str, rows: Rows) -> Header:
 
 
 def _reads_as_names(row: Sequence[str], below: Rows) -> bool:
+    """A word over a column of numbers shows a header, even if another name recurs below or is a number."""
+    heads_numbers = _heads_numbers(row, below)
+    numbers = [cell for cell in row if _NUMERIC.fullmatch(cell)]
+    is_series = 1 < len(numbers) < extent(row) and numbers == sorted(set(numbers), key=lambda n: (len(n), n))
     for place, cell in enumerate(row):
         column = [other[place] for other in below if place < len(other) and other != row]
         asks = cell.endswith("?") and any(other.endswith("?") for other in column)
-        if cell and (asks or len(cell) > 200 or cell in column or _NUMERIC.fullmatch(cell)):
+        if asks or len(cell) > 200 or (cell and cell in column and not heads_numbers):
             return False
+        if cell in numbers:
+            is_period = _PERIOD.fullmatch(cell) and column and not any(map(_PERIOD.fullmatch, column))
+            if not ((is_period and (is_series or heads_numbers)) or (is_series and heads_numbers)):
+                return False
     return True
 
 
 def _heads_numbers(row: Sequence[str], below: Rows) -> bool:
     return bool(below) and any(
         cell.casefold() not in _NO_VALUE
+        and not _NUMERIC.fullmatch(cell)
         and all(place < len(other) and _NUMERIC.fullmatch(other[place]) for other in below)
         for place, cell in enumerate(row)
     )
@@ -153,19 +165,47 @@ def table_under(
         if ending.casefold() == last and [fold(str(cell)) for cell in row] == folded:
             continue
         records[place] = dict(zip(columns, row if whole else itertools.compress(row, kept), strict=True))
-    if records and _is_totals(list(records[place := next(reversed(records))].values())):
-        raise InputError(f"{source}, {place}, is a row of totals. Remove it.")
     notes = []
+    if records and (label := _totals_label(list(records[place := next(reversed(records))].values()))):
+        if _adds_up([list(record.values()) for record in records.values()]):
+            raise InputError(f"{source}, {place}, is a row of totals. Remove it.")
+        notes.append(
+            f"{source}, {place}: '{label}' is read as a row like the others. If it sums them up, remove it."
+        )
     if titles := [row for row in top[: header.titles] if any(row)]:
         notes.append(f"{source}: what stands above the table, from '{_glimpse(titles[0])}' on, is not read.")
+    if header.start == header.titles:
+        notes.append(f"{source} has no header, so its columns are read as {', '.join(names)}.")
     if not all(names) and not hints.only:
         notes.append(f"{source}: column {names.index('') + 1} has no name, and is not read.")
     return Table(records, columns, separator, tuple(notes))
 
 
-def _is_totals(cells: Sequence[Any]) -> bool:
-    filled = [text for cell in cells if (text := str(cell).strip())]
-    return len(filled) > 1 and bool(TOTALS.fullmatch(filled[0])) and all(map(_NUMERIC.fullmatch, filled[1:]))
+def _totals_label(cells: Sequence[Any]) -> str | None:
+    first, *rest = [text for cell in cells if (text := str(cell).strip())] or [""]
+    return first if rest and TOTALS.fullmatch(first) and all(map(_NUMERIC.fullmatch, rest)) else None
+
+
+def _adds_up(rows: Sequence[Sequence[Any]]) -> bool:
+    """Whether the last row leaves out what all others give, or most of its figures are their sums or means."""
+    fits = []
+    for column in zip(*rows, strict=True):
+        *above, last = (str(cell).strip(" %") for cell in column)
+        if not last and above and all(above):
+            return True
+        if _NUMERIC.fullmatch(last):
+            fits.append(_may_sum_up(last, [cell for cell in above if cell.casefold() not in _NO_VALUE]))
+    return 2 * sum(fits) > len(fits)
+
+
+def _may_sum_up(figure: str, cells: Sequence[str]) -> bool:
+    """Figures that can't be checked, such as times or 1,234, may."""
+    if not all(re.fullmatch(r"-?\d+(?:\.\d+|,\d\d?)?", cell) for cell in (figure, *cells)):
+        return True
+    value, *values = (float(cell.replace(",", ".")) for cell in (figure, *cells))
+    rounding = 0.5 / 10 ** len(figure.replace(",", ".").partition(".")[2])
+    summaries = (sum(values), sum(values) / len(values)) if values else ()
+    return any(math.isclose(value, one, rel_tol=0.01, abs_tol=rounding) for one in summaries)
 
 
 def _has_content(cells: Iterable[Any]) -> bool:

@@ -5,9 +5,8 @@ environment that reads question files.
 """
 
 import re
-from fractions import Fraction
 
-from pipeline.questions.quantities import Quantity
+from pipeline.questions.quantities import Quantity, quantity
 
 MAX_REPLY = 200_000
 MAX_ANSWER = 2_000
@@ -22,21 +21,6 @@ _MARKERS = (
     re.compile(r"\banswer\**(?: is\b:?| ?[:=])[*\s]{0,20}(.{0,2001})", re.I),
 )
 _MORE_GUESSES = re.compile(r"[\s$,.(]{0,20}or\b", re.I)
-_DIGITS = r"(?:(?:[1-9]\d{0,2}(?:,\d{3})+|[1-9]\d{0,2}(?: \d{3})+|\d+)(?:\.\d+)?|\.\d+)"
-_NUMBER = re.compile(
-    rf"(?:[a-z]\w{{0,10}} ?= ?|[≈~] ?)?(?P<sign>[-+]?)(?:[$€£] ?)?(?P<late_sign>-?)(?P<digits>{_DIGITS})"
-    rf"(?: ?/ ?(?P<below>{_DIGITS})|(?:e| ?[*x] ?10 ?(?:\^|\*\*) ?[({{]?)(?P<power>[-+]?\d{{1,3}})[)}}]?)?"
-    r"(?P<unit> ?[%°€£$].*| .+)?",
-    re.I | re.A,
-)
-_UNIT = re.compile(r"(?:[^\W\d]|[%°€£$/* -]|\^\{?-?\d\}?){1,40}")
-# After a number, these words change its value or hedge it, so they are no unit.
-_NOT_UNITS = re.compile(
-    r"\b(?:or|and|to|not|no|at|than|plus|minus|times|over|maybe|perhaps|wrong|incorrect|squared|cubed|"
-    r"factorial|sqrt|root|pi|π|e|i|x|halves|half|thirds?|quarters?|dozen|zero|one|two|three|four|five|six|"
-    r"seven|eight|nine|ten|eleven|twelve|\w+teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|"
-    r"(?:hundred|thousand|million|billion|trillion)(?:th)?s?)\b"
-)
 _CHOICE = re.compile(r"(?:(?:option|choice) )?(?:\(([a-z])\)[.:]?|([a-z])(?:[).:]|$))(?: (.+))?", re.I)
 _OTHER_CHOICE = re.compile(r"\([A-Za-z]\)|\b[A-Za-z]\)|\b[B-H]\b|\bA$|\b(?i:or)\b")
 _TRUTH = {"true": True, "yes": True, "false": False, "no": False}
@@ -73,22 +57,7 @@ def _bare(text: str) -> str | None:
 
 
 def number(text: str) -> Quantity | None:
-    if not (found := _NUMBER.fullmatch(text)) or (found["sign"] and found["late_sign"]):
-        return None
-    unit = (found["unit"] or "").strip()
-    if unit and (not _UNIT.fullmatch(unit) or _NOT_UNITS.search(unit.lower())):
-        return None
-    unit = "%" if unit.lower() in ("percent", "per cent") else unit
-    value = _digits(found["digits"]) * (-1 if "-" in (found["sign"], found["late_sign"]) else 1)
-    if found["below"]:
-        below = _digits(found["below"])
-        return Quantity(value / below, unit=unit) if below else None
-    scale, places = Fraction(10) ** int(found["power"] or 0), len(found["digits"].partition(".")[2])
-    return Quantity(value * scale, scale / 10**places if places or found["power"] else Fraction(0), unit)
-
-
-def _digits(text: str) -> Fraction:
-    return Fraction(text.replace(",", "").replace(" ", ""))
+    return quantity(re.sub(r"^(?:[A-Za-z]\w{0,10} ?= ?|[≈~] ?)|\$ ?", "", text))
 
 
 def whole_number(text: str) -> int | None:

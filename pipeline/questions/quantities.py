@@ -4,17 +4,24 @@ import re
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
+import regex
+
+from pipeline.questions.locales import UNIT_OF_SYMBOL, multipliers, unit_symbols
+
 MIN_DIGITS = 3
 
-_DIGITS = r"(?:(?:[1-9]\d{0,2}(?:,\d{3})+|[1-9]\d{0,2}(?: \d{3})+|\d+)(?:\.\d*)?|\.\d+)"
+_GROUPED = r"[1-9]\d{0,2}(?:(?:,\d\d)*(?:,\d{3})+|(?:[ ']\d{3})+|(?:\.\d{3}){2,})"
+_DIGITS = rf"(?:(?:{_GROUPED}|\d+)(?:\.\d*)?|\.\d+)"
+_DECIMAL_COMMA = re.compile(
+    r"(?<![\w,.(\[{])(?![1-9]\d{0,2},\d{3}(?!\d))(\d{1,3}(?:\.\d{3})+|\d+),(\d+)(?![,.]?\d)"
+)
 _QUANTITY = re.compile(
-    r"(?P<sign>[-+]?) ?[€£]?(?:"
+    r"(?P<sign>[-+]?) ?[€£¥₹₩]? ?(?:"
     r"(?:(?P<whole>\d+)(?: |(?=\\)))??(?:(?P<above>\d+)\.? ?/ ?(?P<below>\d+)|\\frac\{(?P<top>\d+)\}\{(?P<bottom>\d+)\})"
     rf"|(?P<digits>{_DIGITS})(?:(?:[eE]| ?[*x] ?10 ?(?:\^|\*\*) ?[({{]?)(?P<power>[-+]?\d{{1,3}})[)}}]?)?"
-    r")(?: (?P<scale>thousand|lakh|million|crore|billion|bn|trillion))?(?P<unit>[^\d.,].*)?",
+    r")(?P<unit>[^\d.,].*)?",
     re.A,
 )
-_SCALES = {"thousand": 3, "lakh": 5, "million": 6, "crore": 7, "billion": 9, "bn": 9, "trillion": 12}
 _SMALL = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
     "seventeen eighteen nineteen"
@@ -30,39 +37,9 @@ _NOT_UNITS = re.compile(
     rf"{'|'.join(NUMBER_WORDS)}|(?:hundred|thousand|million|billion|trillion)(?:th)?s?)\b|^ ?(?:squared|cubed)|π",
     re.I,
 )
-_SPELLINGS = {
-    "m": "meter metre",
-    "cm": "centimeter centimetre",
-    "mm": "millimeter millimetre",
-    "km": "kilometer kilometre",
-    "s": "second sec",
-    "min": "minute",
-    "h": "hour hr",
-    "g": "gram",
-    "kg": "kilogram",
-    "L": "liter litre",
-    "mL": "milliliter millilitre ml",
-    "ft": "foot feet",
-    "in": "inch inche",
-    "mi": "mile",
-    "lb": "pound",
-    "N": "newton",
-    "J": "joule",
-    "W": "watt",
-    "V": "volt",
-    "A": "ampere amp",
-    "K": "kelvin",
-    "C": "celsius coulomb",
-    "F": "fahrenheit farad",
-    "Hz": "hertz",
-    "Ω": "ohm",
-    "°": "degree deg",
-    "%": "percent",
-    "/": "per",
-    "^2": "squared",
-    "^3": "cubed",
-}
-_SYMBOLS = {word: symbol for symbol, words in _SPELLINGS.items() for word in words.split()}
+_OPERATORS = {"per": "/", "squared": "^2", "cubed": "^3"}
+# A word that ends there, or in a script that puts no space after it, any beginning of one.
+_WORD_END = regex.compile(r"(?<=\w)(?!\w)|(?<=[\p{Han}\p{Hangul}\p{Thai}])")
 
 
 @dataclass(frozen=True)
@@ -86,14 +63,27 @@ def in_digits(text: str) -> str:
     )
 
 
+def with_points(text: str) -> str:
+    """The text with a point for each comma that can only be a decimal mark, if it is no list: 2,5 but not 2,500."""
+    return _DECIMAL_COMMA.sub(lambda found: f"{found[1].replace('.', '')}.{found[2]}", text)
+
+
+def with_marks_swapped(text: str) -> str:
+    """1.234 or 3,142 as it is meant where the decimal mark is the comma."""
+    is_ambiguous = re.fullmatch(r"\D*[1-9]\d{0,2}[.,]\d{3}\D*", text)
+    return text.translate(str.maketrans(".,", ",.")) if is_ambiguous else text
+
+
 def quantity(text: str) -> Quantity | None:
-    found = _QUANTITY.fullmatch(in_digits(text) if _SPELLED.match(text) else text)
-    if not found or (unit := _unit(found["unit"] or "")) is None:
+    if not (found := _QUANTITY.fullmatch(in_digits(text) if _SPELLED.match(text) else text)):
         return None
-    scale = Fraction(10) ** (int(found["power"] or 0) + _SCALES.get(found["scale"], 0))
+    power, rest = _multiplier(found["unit"] or "")
+    if (unit := _unit(rest)) is None:
+        return None
+    scale = Fraction(10) ** (int(found["power"] or 0) + power)
     if found["digits"]:
-        value = Fraction(re.sub("[, ]", "", found["digits"]))
-        places = len(found["digits"].partition(".")[2])
+        digits = re.sub(r"[, ']|\.(?=.*\.)|(?<=\.\d{3})\.(?=\d{3}$)", "", found["digits"])
+        value, places = Fraction(digits), len(digits.partition(".")[2])
         step = scale / 10**places if places or found["power"] else Fraction(0)
     elif below := int(found["below"] or found["bottom"]):
         value = int(found["whole"] or 0) + Fraction(int(found["above"] or found["top"]), below)
@@ -103,30 +93,40 @@ def quantity(text: str) -> Quantity | None:
     return Quantity(value * scale * (-1 if found["sign"] == "-" else 1), step, unit)
 
 
+def _multiplier(text: str) -> tuple[int, str]:
+    """The power of ten that the words after a number begin with, and the rest of them."""
+    for end in reversed([found.end() for found in _WORD_END.finditer(text[:30])]):
+        if power := multipliers().get(text[:end].strip().casefold()):
+            return power, " " + text[end:].lstrip(". ")
+    return 0, text
+
+
 def _unit(text: str) -> str | None:
     """A unit in one spelling. None if the text is something else, such as the variable of `4t` or `2 n`."""
-    if not text:
+    if not text.strip():
         return ""
-    if not re.fullmatch(r"(?:[^\W\d_]|[%°€£/*' -]|\^\{?-?\d\}?){1,60}", text) or _NOT_UNITS.search(text):
+    is_unit = regex.fullmatch(r"(?! ?[-*/^])(?:[\p{L}\p{M}\p{Sc}%°/*' -]|\^\{?-?\d\}?){1,60}", text)
+    if not is_unit or _NOT_UNITS.search(text):
         return None
-    if re.match(r" ?[-*/^]", text):
-        return None
-    tokens = re.findall(r"[^\W\d_]+|[%°/]|\^-?\d", re.sub("[{}]", "", text).replace("per cent", "%"))
+    tokens = regex.findall(r"[\p{L}\p{M}]+|[%°/]|\^-?\d", re.sub("[{}]", "", text).replace("per cent", "%"))
     if not tokens:
         return ""
-    is_symbol = tokens[0] in _SPELLINGS
+    unit = list(map(_symbol, tokens))
+    is_symbol = tokens[0] in (*UNIT_OF_SYMBOL, "C", "F")
     if text[0].isalpha() and not (is_symbol and (len(tokens[0]) > 1 or "/" in tokens)):
         return None
-    if len(tokens[0]) == 1 and not is_symbol:
+    if (regex.fullmatch(r"[\p{Latin}\p{Greek}]", tokens[0]) and not is_symbol) or unit[0][0].isnumeric():
         return None
-    singular = [token.lower().removesuffix("s") if len(token) > 2 else token for token in tokens]
-    unit = [
-        _SYMBOLS.get(token.lower(), _SYMBOLS.get(stem, stem))
-        for token, stem in zip(tokens, singular, strict=True)
-    ]
     if len(unit) > 1 and (power := {"square": "^2", "sq": "^2", "cubic": "^3"}.get(unit[0])):
         unit = [unit[1], power, *unit[2:]]
     return "" if unit == ["dollar"] else "".join(unit)
+
+
+def _symbol(word: str) -> str:
+    if word in UNIT_OF_SYMBOL or not word[0].isalpha():
+        return word
+    stem = word.lower().removesuffix("s") if len(word) > 2 else word
+    return _OPERATORS.get(stem) or unit_symbols().get(word.casefold()) or unit_symbols().get(stem, stem)
 
 
 def agrees(key: Quantity, given: Quantity, tolerance: float | None) -> bool:

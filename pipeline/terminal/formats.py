@@ -10,7 +10,7 @@ from decimal import Decimal
 from enum import StrEnum
 from typing import TYPE_CHECKING
 
-from pipeline.terminal import cell_text, print_table, printable
+from pipeline.terminal import cell_text, fitted, print_table, printable
 
 if TYPE_CHECKING:
     import polars as pl
@@ -42,7 +42,13 @@ def write(frame: "pl.DataFrame", style: Format | str) -> None:
         return
     writers = {Format.csv: to_csv, Format.latex: to_latex, Format.markdown: to_markdown}
     text = to_json(frame) + "\n" if style == Format.json else writers[Format(style)](frame)
-    sys.stdout.write(printable(text) if sys.stdout.isatty() else text)
+    if sys.stdout.isatty():
+        sys.stdout.write(fitted(text, sys.stdout))
+    elif isinstance(sys.stdout, io.TextIOWrapper):  # A file or a program gets UTF-8, so that no text is lost.
+        sys.stdout.flush()
+        sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
+    else:
+        sys.stdout.write(text)
 
 
 def to_json(frame: "pl.DataFrame") -> str:

@@ -61,7 +61,7 @@ def test_problems_to_solve_need_no_answers(read):
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
-        ("a.csv", "question;answer\na;1\nb;2,5\n", "line 3, has the answer '2,5'.*env.decimal_mark"),
+        ("a.csv", "question;answer\na;1.5\nb;2,5\n", "line 3, has the answer '2,5'.*env.decimal_mark"),
         ("a.csv", "question;answer\na;1.000\n", "env.decimal_mark"),
         ("a.csv", "question,answer\na,1,000\n", "line 2, has 3 cells under 2 headings"),
         ("a.csv", "question,answer,\na,1,000\n", "line 2, has 3 cells under 2 headings"),

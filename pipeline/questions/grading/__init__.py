@@ -2,18 +2,20 @@
 
 import re
 
-from pipeline.questions.grading import chosen_option, mathematics, phrases
+from pipeline.questions.grading import chosen_option, dates, mathematics, phrases
 from pipeline.questions.grading.algebra import GraderFailure
-from pipeline.questions.grading.notation import bare
-from pipeline.questions.grading.replies import HEDGE, MAX_ANSWER, plain, spoken
+from pipeline.questions.grading.notation import bare, split, without_remark
+from pipeline.questions.grading.replies import MAX_ANSWER, labelled, spoken
 from pipeline.questions.grading.resemblance import resembles
+from pipeline.questions.normalising import plain
 from pipeline.questions.options import options_of
+from pipeline.questions.quantities import with_marks_swapped
 from pipeline.questions.question import Question
 
 __all__ = ["VERSION", "GraderFailure", "answer_of", "grade", "resembles", "same_answer"]
 
 # Raise this whenever a reply may get another grade, so that stored folders are graded again.
-VERSION = 3
+VERSION = 4
 
 
 def grade(question: Question, given: str, tolerance: float | None = None) -> bool:
@@ -24,15 +26,18 @@ def grade(question: Question, given: str, tolerance: float | None = None) -> boo
     if tolerance is not None and not 0 <= tolerance < 1:
         raise ValueError(f"The tolerance is {tolerance}, but must be at least 0 and below 1. 1% is 0.01.")
     text = spoken(given)
-    keys = [plain(key) for key in (question.answer or "", *question.also)]
-    return any(_is_right(question, key, text, tolerance) for key in keys if key)
+    return any(_is_right(question, key, text, tolerance) for key in _keys(question) if key)
 
 
 def answer_of(question: Question, reply: str) -> str | None:
-    """The answer that a reply commits to: for multiple choice, its letter. None if it gives none or hedges."""
+    """The answer that a reply commits to: for multiple choice, its letter. None if the rules can read none."""
     text = spoken(reply)
-    keys = [plain(key) for key in (question.answer or "", *question.also)]
-    return next(filter(None, (_read(question, key, text) for key in keys)), None)
+    for key in _keys(question):
+        if answer := _read(question, key, text):
+            is_formula = not _is_choice(question, key) and _is_mathematics(bare(key))
+            if not is_formula or _is_right(question, key, text, None) or mathematics.is_legible(answer):
+                return answer
+    return None
 
 
 def same_answer(question: Question, a: str, b: str) -> bool:
@@ -45,25 +50,57 @@ def same_answer(question: Question, a: str, b: str) -> bool:
     if max(len(a), len(b)) > MAX_ANSWER:
         return False
     a, b = bare(plain(a)), bare(plain(b))
-    if mathematics.is_mathematics(a) and mathematics.is_mathematics(b):
-        ways = [(mathematics.result(a), b), (mathematics.result(b), a)]
-        return any(mathematics.equal(*way, 0) for way in ways) or all(
-            mathematics.equal(*way, None) for way in ways
-        )
-    return phrases.alike(a, b, question.text)
+    if not (_is_mathematics(a) and _is_mathematics(b)):
+        return phrases.alike(_sorted(question, a), _sorted(question, b), plain(question.text))
+    ordered = _is_ordered(question, _keys(question)[0], "")
+    ways = [(mathematics.enclosed(mathematics.result(x), ordered), y) for x, y in ((a, b), (b, a))]
+    return any(mathematics.equal(*way, 0) for way in ways) or all(
+        mathematics.equal(*way, None) for way in ways
+    )
+
+
+def _keys(question: Question) -> list[str]:
+    """Each right answer. A key such as "Paris (France)" is also right without its remark."""
+    keys = []
+    for key in map(plain, (question.answer or "", *question.also)):
+        short = without_remark(bare(key)) if key.endswith(")") and not _is_choice(question, key) else key
+        if short in (key, bare(key)):
+            keys.append(key)
+        else:
+            keys += [short] if _is_mathematics(short) else [key, short]
+    return keys
 
 
 def _is_right(question: Question, key: str, text: str, tolerance: float | None) -> bool:
-    if key == text:
-        return True
     if (answer := _read(question, key, text)) is None:
-        return False
+        return key == text
     if _is_choice(question, key):
         return answer == chosen_option.named(key, options_of(question))
-    key = bare(key)
-    if mathematics.is_mathematics(key):
-        return mathematics.equal(key, answer, tolerance)
-    return phrases.says(key, answer, question.text)
+    if answer == (bare(key) or key):
+        return True
+    if not _is_mathematics(bare(key)):
+        return phrases.says(_sorted(question, bare(key)), _sorted(question, answer), plain(question.text))
+    key = mathematics.enclosed(bare(key), _is_ordered(question, key, answer))
+    if question.answer_lists == "unordered":
+        answer = mathematics.enclosed(answer, ordered=False)
+    readings = [answer, with_marks_swapped(answer)] if question.decimal_mark else [answer]
+    return any(mathematics.equal(key, reading, tolerance) for reading in readings)
+
+
+def _is_ordered(question: Question, key: str, answer: str) -> bool:
+    if question.answer_lists:
+        return question.answer_lists == "ordered"
+    return not mathematics.is_set(key, question.text, answer)
+
+
+def _sorted(question: Question, words: str) -> str:
+    if question.answer_lists != "unordered":
+        return words
+    return ", ".join(sorted(split(words.casefold().strip("[]{}"), "[,;](?: and )?| and ")))
+
+
+def _is_mathematics(text: str) -> bool:
+    return mathematics.is_mathematics(text) and not dates.readings(text)
 
 
 def _is_choice(question: Question, key: str) -> bool:
@@ -73,10 +110,14 @@ def _is_choice(question: Question, key: str) -> bool:
 
 
 def _read(question: Question, key: str, text: str) -> str | None:
+    asked = plain(question.text)
     if _is_choice(question, key):
-        return chosen_option.chosen(text, question.text, options_of(question))
+        return chosen_option.chosen(text, asked, options_of(question))
+    # Whatever the rules would make of its words, the key itself is an answer.
+    if key and (marked.answer if (marked := labelled(text)) else text) in (key, f"{key}."):
+        return bare(key) or key
     key = bare(key)
-    if mathematics.is_mathematics(key):
-        return mathematics.stated(text, question.text, mathematics.is_several(key))
-    number = None if key else mathematics.stated(text, question.text, several=False)
-    return number or phrases.stated(text, bool(HEDGE.search(key)), bool(phrases.REFUSAL.search(key)))
+    if _is_mathematics(key):
+        return mathematics.stated(text, asked, mathematics.is_several(key))
+    number = None if key else mathematics.stated(text, asked, several=False)
+    return number or phrases.stated(text, key, asked)

@@ -11,17 +11,20 @@ import re
 from string import ascii_uppercase as LETTERS
 
 from pipeline.questions.grading.notation import bare
+from pipeline.questions.grading.phrases import only_repeats
 from pipeline.questions.grading.replies import (
     CONCLUSION,
     DOUBT,
+    ENGLISH,
     HEARSAY,
     MAX_ANSWER,
     NEGATION,
     labelled,
-    plain,
+    phrased,
     sentences,
 )
-from pipeline.questions.quantities import quantity
+from pipeline.questions.normalising import plain
+from pipeline.questions.quantities import quantity, with_points
 
 _BY_LETTER, _BY_WORDING = 0xE000, 0xE020
 _LETTER, _WORDING, _MENTION = "[\ue000-\ue019]", "[\ue020-\ue039]", "[\ue000-\ue039]"
@@ -33,7 +36,7 @@ _BRACKETED = re.compile(
 _BARE_LETTER = re.compile(
     r"""(?:^(?:- )?|[.,:;/] ?|\b(?i:is|it's|be|answer|choose|chose|picked|pick|select|with|to|think|says?|said"""
     r"""|or|and|not|so|but|maybe|perhaps|probably|possibly|either|both|between|out) )["'*$]?([A-Z])"""
-    r"""(?=["'*$]?(?:$|[,;:!?/)]|\.(?!\w)| [-(\ue020-\ue039]"""
+    r"""(?=["'*$]?(?:$|[,;:!?/)]|\.(?!\w)| [-(\u3040-\ud7a3\ue020-\ue039]"""
     r"| (?i:is|isn't|was|or|and|because|since|as|but|seems|fits|would|could|might|must)\b))",
     re.M,
 )
@@ -67,11 +70,11 @@ def named(text: str, options: tuple[str, ...]) -> str | None:
         if not is_wording:
             return alone[1].upper()
     wordings = [bare(plain(option)) for option in options]
-    value = quantity(text)
+    value = quantity(with_points(text))
     for matches in (
         [wording == text for wording in wordings],
         [wording.casefold() == text.casefold() for wording in wordings],
-        [value is not None and value.restates(quantity(wording)) for wording in wordings],
+        [value is not None and value.restates(quantity(with_points(wording))) for wording in wordings],
     ):
         if text and any(matches):
             return LETTERS[matches.index(True)] if matches.count(True) == 1 else None
@@ -82,18 +85,21 @@ def chosen(text: str, question: str, options: tuple[str, ...]) -> str | None:
     """The letter that a reply commits to. Without wordings, any letter is an option."""
     stem = sentences(question.partition("\n(A)")[0].removesuffix("Options:"))[-1:]
     sought = {word.lower() for word in _NEGATIVE_STEM.findall("".join(stem))}
-    if marked := labelled(text):
-        if letter := named(marked.answer, options):
-            return letter
-        masked = _mask(marked.answer, options)
-        following = _mask(marked.rest, options)
-        starts_list = masked.startswith(chr(_BY_LETTER)) and _is_list(
-            f"{masked}\n{following}".split("\n")[:2]
-        )
-        if re.search(_MENTION, masked) and not starts_list:
-            return _decide(masked, sought)
-        return _decide(f"{masked}\n{following}".strip(), sought)
-    return named(text, options) or _decide(_mask(text, options), sought)
+    marked = labelled(text)
+    if letter := named(marked.answer if marked else text, options):
+        return letter
+    masked = _mask(marked.answer if marked else text, options)
+    if marked:
+        whole = f"{masked}\n{_mask(marked.rest, options)}"
+        if not re.search(_MENTION, masked) or _is_list(whole.split("\n")[:2]):
+            masked = whole.strip()
+    if ENGLISH.search(f"{question} {text}") or _COMMITMENT.search(text):
+        return _decide(masked, sought)
+    # In another language, the words before an option might reject it.
+    if said := phrased(text):
+        masked = _mask(said.answer, options)
+    lead = re.split(_MENTION, masked)[0].rpartition(":")[2]
+    return _decide(masked, sought) if only_repeats(lead, question) else None
 
 
 def _letters(options: tuple[str, ...]) -> str:

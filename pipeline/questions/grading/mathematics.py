@@ -2,11 +2,15 @@
 
 import re
 
+import regex
+
 from pipeline.questions.grading.algebra import equivalence
-from pipeline.questions.grading.notation import bare, closing, has_words, latex, split
+from pipeline.questions.grading.notation import bare, closing, has_words, latex, split, without_remark
+from pipeline.questions.grading.phrases import only_repeats
 from pipeline.questions.grading.replies import (
     CONCLUSION,
     DOUBT,
+    ENGLISH,
     HEDGE,
     MAX_ANSWER,
     NEGATION,
@@ -15,7 +19,7 @@ from pipeline.questions.grading.replies import (
     reports,
     sentences,
 )
-from pipeline.questions.quantities import Quantity, agrees, in_digits, quantity
+from pipeline.questions.quantities import Quantity, agrees, in_digits, quantity, with_points
 
 MAX_NESTING = 4
 
@@ -31,7 +35,7 @@ _BOUND = re.compile(
 )
 _FORMULA = re.compile(r"\$[^$]+\$(?!\d)|\\\(.+?\\\)|\\\[.+?\\\]")
 _NUMBER = re.compile(
-    r"(?<![\w.^/])-?\d+(?:,\d{3})*(?:\.\d+)?(?:/\d+|e[-+]?\d+| ?[*x] ?10\^\{?-?\d+\}?)?"
+    r"(?<![\w.^/])-?\d+(?:,\d{3})*(?:\.\d+)*(?:/\d+|e[-+]?\d+| ?[*x] ?10\^\{?-?\d+\}?)?"
     r"(?: ?%| percent| (?:hundred|thousand|lakh|million|crore|billion|bn|trillion|dozen))?"
     r"(?![\w^]|\.\d|,\d{3}|/(?![a-z]{3}))"
 )
@@ -48,9 +52,11 @@ class BeyondLimits(Exception):
 
 def is_mathematics(text: str) -> bool:
     """Whether a bare text is a number or a formula. Dates, times of day and lone words are not."""
-    if re.fullmatch(r"\d+([-/.])\d+\1\d+|\d{4}-\d{2,4}|\d\d?:\d\d\b.*|\d\d?:\d\d[ap].*", text):
+    if re.fullmatch(
+        r"\d+([-/.])\d\d?\1\d+|\d+([-/])\d+\2\d+|\d{4}-\d{2,4}|\d\d?:\d\d\b.*|\d\d?:\d\d[ap].*", text
+    ):
         return False
-    if quantity(text) or re.fullmatch(r"[^\W\d_]|pi", text):
+    if quantity(text) or regex.fullmatch(r"[\p{Latin}\p{Greek}]|pi", text):
         return True
     is_formula = re.search(r"[\d\\=^√∞π]|\w ?[+*<>] ?\w|\b\w ?[-/] ?\w\b|\w\(\w\)", text)
     parts = split(text, _LIST + "|[=≈]")
@@ -59,6 +65,33 @@ def is_mathematics(text: str) -> bool:
 
 def is_several(text: str) -> bool:
     return r"\pm" in text or "±" in text or len(_items(text)[1]) > 1
+
+
+def is_legible(answer: str) -> bool:
+    """Whether each part of an answer is a number, or an expression that Math-Verify reads within its limits."""
+    if len(parts := _items(answer)[1]) > 1:
+        return all(not is_mathematics(part) or is_legible(part) for part in parts)
+    if quantity(last := result(answer)) or _SCORE_OR_RANGE.fullmatch(last):
+        return True
+    verdict = equivalence(*[_for_helper(last, None)] * 2)
+    return verdict is not None and verdict.equal
+
+
+def is_set(key: str, asked: str, given: str) -> bool:
+    """Whether an undeclared list has no order. In LaTeX a tuple has brackets, and "or" joins solutions."""
+    brackets, items = _items(bare(key))
+    if brackets or len(set(items)) < len(items):
+        return brackets == "{}"
+    is_latex = re.search(r"[\\^]", key + asked) or _FORMULA.search(f"{key}\n{asked}")
+    return bool(is_latex or re.search(r" or | and |\), ?\(", key) or re.search(r" or |^\\?\{", given))
+
+
+def enclosed(text: str, ordered: bool) -> str:
+    """A list as a tuple or as a set. One that names its parts, as in x=1, y=2, stays as it is."""
+    brackets, items = _items(text)
+    if len(items) == 1 or re.search(r"[=<>≤≥±]|\\(?:[lg]eq?|pm)\b", text) or (ordered and brackets):
+        return text
+    return f"({', '.join(items)})" if ordered else ", ".join(items)
 
 
 def stated(text: str, asked: str, several: bool) -> str | None:
@@ -84,6 +117,7 @@ def stated(text: str, asked: str, several: bool) -> str | None:
     if len(parts) == 1 or CONCLUSION.match(last) or last.endswith((".", "!", r"\]", "$")):
         found = _formula(last, several) or _in_sentence(last, asked, several)
     else:  # probably cut off, unless the line is a number and nothing else
+        last = last if ENGLISH.search(text + asked) else last.rpartition(": ")[2]
         found = _formula(last, several) if re.fullmatch(r"[-$]?[\d,./]+", last) else None
     # An answer alone on the first line, and then its explanation.
     return _formula(parts[0], several) if re.fullmatch(r"[-$]?\d[\d,./]*(?<!\.)", parts[0]) else found
@@ -94,12 +128,11 @@ def _formula(text: str, several: bool) -> str | None:
     if len(text) > MAX_ANSWER or DOUBT.search(text):
         return None
     text = _ROUGHLY.sub("", _REASON.split(bare(text))[0])
-    if remark := re.fullmatch(r"(.+) \(((?:≈|~|=|or |about |approx\w*\.? ) ?)?([^()]+)\)", text):
-        answer, link, note = remark.groups()
-        if link:
-            text = f"{answer} {'or' if link == 'or ' else '≈'} {note}"
-        elif (has_words(note) or re.search(r"[A-Z][a-z]", note)) and not HEDGE.search(note):
-            text = answer
+    text = text if several else with_points(text)
+    if remark := re.fullmatch(r"(.+) \((≈|~|=|or |about |approx\w*\.? ) ?([^()]+)\)", text):
+        text = f"{remark[1]} {'or' if remark[2] == 'or ' else '≈'} {remark[3]}"
+    else:
+        text = without_remark(text)
     if not several and len(guesses := _items(text)[1]) > 1 and not _items(text)[0]:
         value = quantity(guesses[0])
         is_one = value and all(
@@ -129,11 +162,14 @@ def _in_sentence(sentence: str, asked: str, several: bool) -> str | None:
     *lead, tail = re.split(r" (?:is|are|equals|be|get|gives)\b:? |: ", sentence)
     if lead and not HEDGE.search(lead[-1]) and (found := _formula(tail, several)):
         return found
-    if HEDGE.search(sentence):
+    # In another language, the words before a number might deny it or make it a bound.
+    is_english = ENGLISH.search(f"{sentence} {asked}" if sentence.count(" ") > 1 else sentence)
+    is_plain = is_english or "=" in sentence or only_repeats(re.split(r"[\d\\$]", in_digits(tail))[0], asked)
+    if HEDGE.search(sentence) or not is_plain:
         return None
     if len(formulas := _FORMULA.findall(sentence)) == 1 and not re.search(r"\d", _FORMULA.sub("", sentence)):
         return _formula(formulas[0], several)
-    text = re.split("[=≈]", bare(sentence))[-1]
+    text = re.split("[=≈]", bare(sentence) if several else with_points(bare(sentence)))[-1]
     if re.search(
         r"[\\√π^+*]|\d ?[-:] ?\d|\b(?:half|minus|negative|squared|cubed|root|pi)\b", _NUMBER.sub("0", text)
     ):
@@ -147,7 +183,9 @@ def _in_sentence(sentence: str, asked: str, several: bool) -> str | None:
     if len({number[0] for number in numbers}) != 1 or not quantity(numbers[-1][0]):
         return None
     with_unit = " ".join(text[numbers[-1].start() :].split(" ")[: numbers[-1][0].count(" ") + 2]).rstrip(",;")
-    return with_unit if quantity(with_unit) else numbers[-1][0]
+    if quantity(with_unit):
+        return with_unit
+    return None if with_unit[len(numbers[-1][0]) :].strip()[:1].isnumeric() else numbers[-1][0]
 
 
 def _is_rounding(value: Quantity, other: Quantity | None) -> bool:
@@ -174,7 +212,7 @@ def _equal(key: str, given: str, tolerance: float | None, depth: int) -> bool:
     if not key or not given or depth > MAX_NESTING:
         return False
     (brackets, keys), (given_brackets, givens) = _items(key), _items(given)
-    if len(keys) > 1 and len(givens) == 1 and not brackets and quantity(given):
+    if len(keys) > 1 and len(givens) == 1 and quantity(given):
         givens = given.split(",")  # for a list, 100,200 is two numbers
     if len(keys) > 1 and len(givens) > 1 and not re.search(r"[<>≤≥±]|\\(?:[lg]eq?|pm)\b", key + given):
         if len(keys) != len(givens) or not _same_brackets(brackets, given_brackets, len(keys)):

@@ -1,13 +1,19 @@
 """Tidies a short answer's notation, and turns typed mathematics into the LaTeX that Math-Verify reads."""
 
 import re
+import unicodedata
+
+import regex
+
+from pipeline.questions.grading.replies import HEDGE
+from pipeline.questions.locales import UNIT_OF_SYMBOL
+from pipeline.questions.normalising import OTHER_SCRIPT
+from pipeline.questions.quantities import quantity
 
 _FUNCTIONS = r"(?:arc)?(?:sin|cos|tan|cot|sec|csc)h?|log|ln|exp|sqrt|pi|alpha|beta|gamma|theta|lambda|omega"
-_RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
-_FRACTIONS = {"½": "12", "⅓": "13", "⅔": "23", "¼": "14", "¾": "34", "⅛": "18"}
 _COMMANDS = {"∞": "infty", "≤": "le", "≥": "ge", "≠": "ne", "±": "pm", "∪": "cup", "∩": "cap", "∈": "in"}
-_COMMANDS |= {"π": "pi", "θ": "theta", "α": "alpha", "β": "beta", "γ": "gamma", "λ": "lambda", "ω": "omega"}
-_COMMANDS |= {"τ": "tau", "σ": "sigma", "ρ": "rho", "μ": "mu", "φ": "phi", "δ": "delta", "Δ": "Delta"}
+_COMMANDS |= {sign: unicodedata.name(sign).split()[-1].lower() for sign in "αβγδεζηθκμνξπρστφχψω"}
+_COMMANDS |= {"λ": "lambda", "Δ": "Delta"}
 _TEXT = re.compile(r"\\(?:text(?:bf|rm|it)?|math(?:rm|bf)|mbox|boxed) ?\{([^{}]*)\}")
 
 
@@ -16,8 +22,6 @@ def bare(text: str) -> str:
     is_formula = re.match(r"\$.*\$|\\\(", text)
     if is_formula:  # there, "2 m" is a product and not two metres
         text = re.sub(r"(?<=\d) (?=[A-Za-z]\b)", "", text)
-    text = re.sub(r"[⁰¹²³⁴⁵⁶⁷⁸⁹⁻]+", lambda raised: "^{" + raised[0].translate(_RAISED) + "}", text)
-    text = re.sub("|".join(_FRACTIONS), lambda sign: r"\frac{{{}}}{{{}}}".format(*_FRACTIONS[sign[0]]), text)
     text = _TEXT.sub(r" \1 ", text.replace("$,$", ", ").replace("{,}", ",").replace(r",\!", ","))
     text = re.sub(r"\^ ?(?:\\circ|\{\\circ\})|\\degree", "°", text)
     text = re.sub(r"\\(?:times|cdot)(?![a-z])|[×·]", "*", text).replace(r"\approx", "≈")
@@ -32,9 +36,23 @@ def has_words(text: str) -> bool:
     text = re.sub(
         rf"\\(?:begin|end|operatorname)\{{\w+\}}|\\[A-Za-z]+|_\{{[^{{}}]*\}}|{_FUNCTIONS}", " ", text
     )
-    return bool(
-        re.search(r"[^\W\d_]{4}|(?:^| )(?:[A-Za-z][a-z]{1,3} [\w-]|[^\W\d_]{3}$)(?<!\b[dm]. .)", text)
-    )
+    word = r"[^\W\d_]{4}|(?:^| )(?:[A-Za-z][a-z]{1,3} [\w-]|[^\W\d_]{3}$)(?<!\b[dm]. .)"
+    return bool(re.search(word, text) or regex.search(OTHER_SCRIPT, text))
+
+
+def without_remark(text: str) -> str:
+    """`12 (marbles)` without its brackets and their words. A unit, a multiplier or a hedge there stays."""
+    if not (found := re.fullmatch(r"(.*[^ ]) \(([^()]+)\)", text)) or HEDGE.search(found[2]):
+        return text
+    answer, remark = found.groups()
+    if (
+        quantity(answer)
+        and (one := quantity(f"1 {remark}"))
+        and (one.value != 1 or one.unit in UNIT_OF_SYMBOL)
+    ):
+        return f"{answer} {remark}"
+    is_remark = has_words(remark) or re.search(r"[A-Z][a-z]", remark)
+    return answer if is_remark and not re.fullmatch("[IVX]+", remark) else text
 
 
 def latex(text: str) -> str:

@@ -2,9 +2,11 @@
 
 import re
 
+from pipeline.questions.grading import dates
 from pipeline.questions.grading.notation import bare
 from pipeline.questions.grading.replies import (
     CONCLUSION,
+    ENGLISH,
     HEDGE,
     MAX_ANSWER,
     labelled,
@@ -12,6 +14,10 @@ from pipeline.questions.grading.replies import (
     reports,
     sentences,
 )
+from pipeline.questions.normalising import words_of
+
+# An unmarked sentence that adds more words than this to the key's length does not show which are its answer.
+SPARE_WORDS = 3
 
 _TRUTH = {"yes": True, "true": True, "no": False, "false": False}
 _ARTICLES = {"the", "a", "an"}
@@ -39,8 +45,9 @@ REFUSAL = re.compile(
 _ADVICE = re.compile(r"\b(?:you|your|please|try|consider|consult|recommend|suggest|happy to)\b", re.I)
 
 
-def stated(text: str, may_hedge: bool, may_refuse: bool) -> str | None:
-    """The sentence that holds a reply's answer. The flags are for keys such as "Trick or Treat" and "No Idea"."""
+def stated(text: str, key: str, question: str) -> str | None:
+    """The sentence that holds a reply's answer."""
+    may_hedge, may_refuse = HEDGE.search(key), REFUSAL.search(key)  # as in "Trick or Treat" and "No Idea"
     if marked := labelled(text) or phrased(text):
         answer = marked.answer
     elif parts := sentences(text):
@@ -62,7 +69,17 @@ def stated(text: str, may_hedge: bool, may_refuse: bool) -> str | None:
         _REASON.split(claim if claim == answer else f"I {claim}")[0].strip()
     ):
         return None
-    return bare(claim) or None
+    if key and not marked and truth(claim) is None:
+        frame = _frame(question)
+        new = [place for place, word in enumerate(_words(_claim(claim))) if word not in frame]
+        if new and new[-1] - new[0] >= len(_words(key)) + SPARE_WORDS:
+            return None
+    is_either_day = len(dates.readings(key)) == 1 and len(dates.readings(bare(claim))) == 2
+    return None if is_either_day else bare(claim) or None
+
+
+def _claim(answer: str) -> str:
+    return _REASON.split(next(iter(sentences(answer)), ""))[0]
 
 
 def _telling(parts: list[str]) -> str:
@@ -90,20 +107,26 @@ def says(key: str, given: str, question: str) -> bool:
     if (sense := _TRUTH.get(key.lower())) is not None:
         return truth(given) == sense
     wanted = _words(key)
+    if _words(given) == wanted or dates.same(key, given):
+        return bool(wanted)
     if wanted[1:] and wanted[0] in _ARTICLES:
         wanted = wanted[1:]
-    claim = _REASON.split(next(iter(sentences(given)), ""))[0]
     if not wanted or _words(given) == wanted:
         return bool(wanted)
-    words, frame = _words(claim), _frame(question)
+    claim = _claim(given)
+    words, frame, is_english = _words(claim), _frame(question), ENGLISH.search(question)
     for start in range(len(words)):
+        before, after = words[:start], words[start + len(wanted) :]
+        if before and before[-1] not in frame:
+            break
+        if dates.same(key, " ".join(words[start:])):
+            return True
         if words[start : start + len(wanted)] == wanted:
-            before, after = words[:start], words[start + len(wanted) :]
             # "New York" is not "York", and a row of names is not a sentence.
             stands_alone = not before or before[-1] in _FRAME or before[-1] in ("to", "by", "of")
             is_sentence = "," not in claim or bool({*before, *after} & (_FRAME - _ARTICLES))
             is_sentence &= not after or len(after) > 1 or after[0] in _FRAME
-            if stands_alone and is_sentence and {*before, *after} <= frame:
+            if (stands_alone or (start > 1 and not is_english)) and is_sentence and {*after} <= frame:
                 return True
     return False
 
@@ -124,8 +147,13 @@ def content_words(text: str) -> frozenset[str]:
     lowered = text.casefold()
     if lowered in _TRUTH:
         return frozenset([str(_TRUTH[lowered])])
-    words = frozenset(lowered.split() if lowered.replace(" ", "").isalnum() else _words(text))
+    words = frozenset(_words(text))
     return words - _FRAME or words
+
+
+def only_repeats(text: str, question: str) -> bool:
+    """Whether each word of a text is a linking word or one of the question's."""
+    return {word for word in _words(text) if word[0].isalpha()} <= _frame(question)
 
 
 def _frame(question: str) -> set[str]:
@@ -135,4 +163,6 @@ def _frame(question: str) -> set[str]:
 
 
 def _words(text: str) -> list[str]:
-    return re.findall(r"\w+|[^\w\s.,;:!?'\"-]|(?<=\w)-(?![\w-])", _TIME.sub(r" \1m", text.casefold()))
+    if listed := re.fullmatch(r"[\[({](\w[^()\[\]{}]*)[\])}]", text):
+        text = listed[1]
+    return words_of(_TIME.sub(r" \1m", text.casefold()))

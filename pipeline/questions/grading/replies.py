@@ -14,6 +14,8 @@ adds nothing or only agrees. The answer is then the first of these that exists:
 import re
 from dataclasses import dataclass
 
+from pipeline.questions.normalising import plain
+
 MAX_ANSWER = 2_000
 
 DOUBT = re.compile(
@@ -32,18 +34,28 @@ HEARSAY = re.compile(
     re.I,
 )
 CONCLUSION = re.compile(r"(?:so|therefore|thus|hence|in conclusion|in total|finally|this means)\b", re.I)
-SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Za-z]\.)(?<!\b[DMS][rt]\.) (?=[A-Z])|\n")
+SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Za-z]\.)(?<!\b[DMS][rt]\.) (?=[^\W\d_a-z])|\n")
 
-_PLAIN = str.maketrans({"−": "-", "–": "-", "—": " - ", "’": "'", "“": '"', "”": '"', "⁄": "/", "`": ""})
-_PLAIN |= {wide: chr(wide - 0xFEE0) for wide in range(0xFF01, 0xFF5F)}
-_BOLD = re.compile(r"(?<![\w)])\*\*|\*\*(?![\w(-])|(?<!\w)__|__(?!\w)")
+# The rules for prose know only English. These words are common there, and rare in other languages.
+ENGLISH = re.compile(
+    r"\b(?:the|and|are|it|that|this|with|how|what|which|have|there|they|she|you|total)\b", re.I
+)
+
+_ANSWER_ABROAD = plain(
+    "(?<![a-z])(?:antwort|antwoord|réponse|respuesta|resposta|risposta|răspuns|svar|vastaus|odpowiedź|odpověď|válasz|"
+    "cevap|yanıt|jawaban|đáp án|jibu|απάντηση|ответ|відповідь|отговор|الإجابة|الجواب|جواب|پاسخ|תשובה|उत्तर|উত্তর|"
+    "సమాధానం|பதில்|คำตอบ|答案|答え|回答|答|정답|답)"
+)
 _LABEL = re.compile(
     r"(?:^[#>* -]{0,8}|(?<=[.!] ))(?:(?:my|the) )?(?:(?:final|correct) )?answer\*? ?[:=]\*?"
-    r"|^#{0,6} ?(?:final )?answer$|\b(?:my|the) final answer(?: is\b:?|:)|<answer>|(?<!#)####(?= ?[-$\d])(?! ?\d\. )",
+    r"|^#{0,6} ?(?:final )?answer$|\b(?:my|the) final answer(?: is\b:?|:)|<answer>|(?<!#)####(?= ?[-$\d])(?! ?\d\. )"
+    rf"|{_ANSWER_ABROAD}(?: \w{{1,12}}|[是为為は])?\*? ?:",
     re.I | re.M,
 )
 _PHRASE = re.compile(
-    r"\banswer(?: to (?:the|this|your) \w{1,12})?(?: (?:is|would be|must be|should be)\b:?|:)", re.I
+    r"\banswer(?: to (?:the|this|your) \w{1,12})?(?: (?:is|would be|must be|should be)\b:?|:)"
+    rf"|{_ANSWER_ABROAD}(?:(?: \w{{1,12}})? (?:ist|lautet|est|es|é|è)\b|[是为為は은는])",
+    re.I,
 )
 _CORRECTION = re.compile(r"\b(?:wait|actually|correction|on second thoughts?|on reflection)\b", re.I)
 _CORRECTED = re.compile(
@@ -76,12 +88,6 @@ class Marked:
 
     answer: str
     rest: str
-
-
-def plain(text: str) -> str:
-    """The text without bold marks, typographic variants, blank lines and runs of spaces."""
-    lines = (" ".join(line.split()) for line in _BOLD.sub("", text.translate(_PLAIN)).splitlines())
-    return "\n".join(filter(None, lines))
 
 
 def spoken(reply: str) -> str:

@@ -4,10 +4,11 @@ import math
 import re
 from functools import lru_cache
 
+from pipeline.questions.grading import dates
 from pipeline.questions.grading.mathematics import result
-from pipeline.questions.grading.notation import bare
+from pipeline.questions.grading.notation import bare, without_remark
 from pipeline.questions.grading.phrases import content_words
-from pipeline.questions.grading.replies import plain
+from pipeline.questions.normalising import plain
 from pipeline.questions.quantities import NUMBER_WORDS, quantity
 
 # Wider than any rounding that the grader accepts, and than the usual tolerances.
@@ -22,6 +23,8 @@ def resembles(a: str, b: str) -> bool:
         return a.lstrip("0") == b.lstrip("0")
     if _DECIMAL.fullmatch(a) and _DECIMAL.fullmatch(b):
         return math.isclose(float(a), float(b), rel_tol=MARGIN)
+    if dates.same(a, b):
+        return True
     (values, whole, words), (others, other_whole, other_words) = _gist(a), _gist(b)
     if not values or not others:
         return words <= other_words or other_words <= words
@@ -40,7 +43,7 @@ def _gist(key: str) -> tuple[tuple[float, ...], bool, frozenset[str]]:
         and NUMBER_WORDS.keys().isdisjoint(words := content_words(key))
     ):
         return (), False, words
-    text = bare(plain(key))
+    text = without_remark(bare(plain(key)))
     number = quantity(text) or (quantity(result(text)) if "=" in text else None)
     if number is None:
         return (), False, content_words(text)

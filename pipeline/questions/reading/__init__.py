@@ -11,6 +11,7 @@ from pipeline.core.items import fold
 from pipeline.files.common import category_of, columns_of, uncollected
 from pipeline.files.tables import Table, read_table
 from pipeline.questions.bare_answers import choice, final_answer
+from pipeline.questions.grading import answer_of, grade
 from pipeline.questions.options import LETTERS, as_lines, written_in
 from pipeline.questions.question import Question
 from pipeline.questions.reading.cells import RowError, prose_of, text_of
@@ -23,7 +24,7 @@ from pipeline.questions.reading.layout import (
     Record,
     find_fields,
     headings,
-    mmlu_columns,
+    unheaded_columns,
 )
 
 __all__ = ["Layout", "QuestionFile", "read_question_file", "read_questions"]
@@ -58,7 +59,7 @@ def read_questions(
 def read_question_file(path: Path | str, layout: Layout | None = None, *, keyed: bool = True) -> QuestionFile:
     """As `read_questions`, with what the user should be told."""
     layout, name = layout or Layout(), Path(path).name
-    unheaded = None if layout.question_field else mmlu_columns
+    unheaded = None if layout.question_field else unheaded_columns
     table = read_table(path, headings(layout), spelled=True, unheaded=unheaded)
     if not 0 < len(table.records) <= MAX_QUESTIONS:
         raise InputError(f"{name} has {len(table.records)} questions. It needs 1 to {MAX_QUESTIONS:,}.")
@@ -84,7 +85,8 @@ def read_question_file(path: Path | str, layout: Layout | None = None, *, keyed:
         notes.append(
             "The right option always comes first, so options are shuffled. env.option_order=file keeps them."
         )
-    questions = tuple(_question(f"q{number}", draft, shuffle) for number, draft in enumerate(drafts, 1))
+    questions = tuple(_question(f"q{n}", draft, shuffle, layout) for n, draft in enumerate(drafts, 1))
+    _try_keys(name, drafts, questions)
     notes += [*_unused(columns, records, fields), *_repeats(drafts, questions)]
     return QuestionFile(questions, (*table.notes, *(f"{name}: {note}" for note in notes)))
 
@@ -173,7 +175,7 @@ def _shows_options(draft: QuestionDraft) -> bool:
     return bool(wordings) and wordings[-1] in draft.stem and written_in(draft.stem) == wordings
 
 
-def _question(name: str, draft: QuestionDraft, shuffle: bool) -> Question:
+def _question(name: str, draft: QuestionDraft, shuffle: bool, layout: Layout) -> Question:
     text, answers, options = draft.stem, draft.answers, tuple[str, ...]()
     if draft.choices:
         options, right = draft.choices.wordings, draft.right
@@ -192,9 +194,40 @@ def _question(name: str, draft: QuestionDraft, shuffle: bool) -> Question:
             if not answers or (spelled and (choice(spelled) == answers[0] or spelled == options[right[0]])):
                 options, answers = (), (spelled,) if answers and spelled else ()
     answer = answers[0] if answers else None
+    is_list = answer is not None and re.search("[,;，、]", answer) is not None
+    # Brackets already give an order.
+    is_declared = layout.answer_lists == "unordered" or not re.fullmatch(r"\[.*\]", answer or "")
     return Question(
-        id=name, category=draft.category, text=text, answer=answer, options=options, also=answers[1:]
+        id=name,
+        category=draft.category,
+        text=text,
+        answer=answer,
+        options=options,
+        also=answers[1:],
+        answer_lists=layout.answer_lists
+        if is_list and is_declared and layout.answer_lists != "any"
+        else None,
+        decimal_mark=draft.decimal_mark,
     )
+
+
+def _try_keys(name: str, drafts: Sequence[QuestionDraft], questions: Sequence[Question]) -> None:
+    """Refuses a file with a question that no reply could get right. A key that recurs is tried once."""
+    passes: dict[tuple[str, int], bool] = {}
+    failing = []
+    for draft, question in zip(drafts, questions, strict=True):
+        if (key := question.answer) is None:
+            continue
+        if (case := (key, len(question.options))) not in passes:
+            reply = f"Answer: {key}"
+            passes[case] = answer_of(question, reply) is not None and grade(question, reply)
+        if not passes[case]:
+            failing.append(f"'{key[:60]}' at {draft.place}")
+    if failing:
+        raise InputError(
+            f"{name} has keys that the grader would not accept even if a model repeated them: {some(failing)}. "
+            "Write each as the bare answer, or remove its question."
+        )
 
 
 def _unused(columns: Sequence[str], records: Sequence[Record], fields: Fields) -> Iterator[str]:

@@ -5,13 +5,15 @@ fit, the file is refused until `answer_form` is set. The exception is a JSON num
 `choices`, which counts from 0 as in MMLU.
 
 A list of texts gives several right answers if its field is `answers` or `ideal`, or if some row's list has
-one item. Any other list is one answer in parts. `2,5` needs a `decimal_mark`, and so do `1,000` and `1.000`
-in a file that is separated by semicolons.
+one item. Any other list is one answer in parts. The decimal mark is taken to be the comma if the keys
+show it, as `1.234,5` does, or `2,5` between semicolons. Otherwise `2,5` needs a `decimal_mark`, and so do
+`1,000` and `1.000` between semicolons.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from pipeline.core import InputError
 from pipeline.questions.reading import keys
@@ -31,6 +33,7 @@ class QuestionDraft:
     choices: Choices | None
     answers: tuple[str, ...] = ()
     right: tuple[int, ...] = ()
+    decimal_mark: Literal["comma"] | None = None
 
 
 def some(places: Sequence[str]) -> str:
@@ -121,7 +124,12 @@ def key_texts(
                 else "one answer in parts. If any one of them is right, add env.answer_lists=any."
             )
         )
-    as_written = field != "solution" and layout.decimal_mark != "comma" and separator != ";"
+    mark = layout.decimal_mark
+    typed = [draft.given.strip() for draft in drafts if isinstance(draft.given, str)]
+    if separator and not (mark or layout.answer_lists) and keys.shows_decimal_comma(typed, separator):
+        mark = "comma"
+        notes.append("The keys' decimal mark is read as the comma. If it is not, add env.decimal_mark=point.")
+    as_written = field != "solution" and mark != "comma" and separator != ";"
     for draft in drafts:
         if as_written and isinstance(draft.given, str) and keys.PLAIN.fullmatch(draft.given):
             draft.answers = (str(draft.given),)
@@ -130,12 +138,15 @@ def key_texts(
             parts = keys.listed(draft.given) if lists and meaning == "any" else None
             if parts is not None:
                 found = [part for part in parts if keys.bare_key(text_of(part))]
-                alike = (keys.key_of(part, layout.decimal_mark, separator, typed=False) for part in found)
+                alike = (keys.key_of(part, mark, separator, typed=False) for part in found)
                 draft.answers = tuple(dict.fromkeys(alike))
             elif not (text := text_of(draft.given)):
                 raise RowError(_unanswered(field))
             elif not worked or (keys.is_worked(text) and keys.bare_key(text)):
-                draft.answers = (keys.key_of(text, layout.decimal_mark, separator),)
+                draft.answers = (keys.key_of(text, mark, separator),)
+            # Only with so many digits can a right reply, such as 1.234, be read in two ways.
+            if mark == "comma" and any(re.search(r"\d\.?\d{3}", key) for key in draft.answers):
+                draft.decimal_mark = "comma"
             if (
                 field == "solution"
                 and not worked
@@ -152,7 +163,7 @@ def key_texts(
     if keyless := [draft.place for draft in drafts if not draft.answers]:
         notes.append(f"Questions with no single answer under '{field}' are left out: {some(keyless)}.")
     doubted = [d.place for d in drafts if d.answers and keys.depends_on_mark(d.answers[0], separator)]
-    if doubted and not layout.decimal_mark:
+    if doubted and not mark:
         notes.append(
             f"The comma in the key is not read as a decimal mark at {some(doubted)}. "
             "If it is one, add env.decimal_mark=comma."

@@ -1,7 +1,7 @@
 """The key of a question without options: the answer alone, out of whatever the file wraps it in."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from pipeline.questions.bare_answers import MAX_ANSWER, MAX_REPLY, final_answer
@@ -112,7 +112,14 @@ def key_of(value: Any, decimal_mark: str | None, separator: str | None, *, typed
 
 
 def depends_on_mark(key: str, separator: str | None) -> bool:
-    if not ("," in key or key.count(".") > (separator != ";")) or not _EUROPEAN.fullmatch(key):
+    if not ("," in key or (separator == ";" and "." in key)) or not _EUROPEAN.fullmatch(key):
         return False
     # Spreadsheets that separate with semicolons do so because their decimal mark is the comma.
-    return separator == ";" if _THOUSANDS.fullmatch(key) else bool(re.search(r"\d,\d|\.\d{3}\.", key))
+    return separator == ";" if _THOUSANDS.fullmatch(key) else bool(re.search(r"\d,\d", key))
+
+
+def shows_decimal_comma(texts: Sequence[str], separator: str | None) -> bool:
+    """Whether some key can only be meant with a decimal comma, and none with a point or as a list."""
+    marked = [text for text in texts if re.search(r"\d[.,]\d", text) and not _THOUSANDS.fullmatch(text)]
+    shown = marked if separator == ";" else [text for text in marked if re.search(r"\d\.\d{3}[.,]\d", text)]
+    return bool(shown) and all(map(_EUROPEAN.fullmatch, marked))

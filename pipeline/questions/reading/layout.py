@@ -12,6 +12,7 @@ from pipeline.core import InputError
 from pipeline.core.errors import suggest
 from pipeline.core.items import fold
 from pipeline.core.spec import Frozen, added
+from pipeline.questions.normalising import plain, words_of
 
 USUAL_NAMES = {
     role: tuple(names.split())
@@ -50,8 +51,9 @@ class Layout(Frozen):
     answer_form: AnswerForm | None = added(
         None, description="How a key names its option. Needed only where the file leaves that open."
     )
-    answer_lists: Literal["any", "ordered"] | None = added(
-        None, description="Whether a list gives several right answers, or one answer in several parts."
+    answer_lists: Literal["any", "ordered", "unordered"] | None = added(
+        None,
+        description="Whether a list gives several right answers, or one whose parts have or lack an order.",
     )
     option_order: Literal["file", "shuffled"] | None = added(
         None, description="By default options are shuffled only where the right one always comes first."
@@ -79,7 +81,23 @@ def headings(layout: Layout) -> list[str]:
     return [*questions, *([layout.answer_field] if layout.answer_field else USUAL_NAMES["answer"])]
 
 
-def mmlu_columns(rows: Sequence[Sequence[str]]) -> list[str] | None:
+def unheaded_columns(rows: Sequence[Sequence[str]]) -> list[str] | None:
+    """Names for the columns of a file that has no header, as MGSM and MMLU are published."""
+    return _pair_columns(rows) or _mmlu_columns(rows)
+
+
+def _pair_columns(rows: Sequence[Sequence[str]]) -> list[str] | None:
+    """For rows that are each a question and its key, from the first row on."""
+    if len(rows) < 2 or any(len(row) != 2 or fold(row[1]) in USUAL_NAMES["answer"] for row in rows):
+        return None
+    if any(re.search(r"\t|[;|] ?\S*$", text) for text, _ in rows):  # The file has another separator.
+        return None
+    asks = ["?" in plain(text) for text, _ in rows]
+    sums = [len(words_of(text)) > 3 and re.fullmatch(r"-?\d[\d.,]*", key) is not None for text, key in rows]
+    return ["question", "answer"] if all(sums) or (asks[0] and 2 * sum(asks) > len(rows)) else None
+
+
+def _mmlu_columns(rows: Sequence[Sequence[str]]) -> list[str] | None:
     """Names for rows with no header that are each a question, its options and the right one's letter."""
     width = max(map(len, rows))
     letters = list(ascii_uppercase[: max(width - 2, 0)])

@@ -17,6 +17,7 @@ import pyarrow as pa
 
 from pipeline.core.environment import Metric
 from pipeline.core.errors import InputError, suggest
+from pipeline.results.outside import scorefile
 from pipeline.results.outside.gathering import ScoreColumns, gather
 from pipeline.results.statistics import amendments, design
 from pipeline.results.statistics.definitions import Definition, SqlSchema, connect, shipped, view
@@ -83,8 +84,8 @@ def compare(
 ) -> ScoreComparison:
     scores = gather(paths, columns)
     source, pair, by = ", ".join(map(str, paths)), scores.pair, scores.by
-    labels, keys, notices = scores.systems, scores.items, scores.notices
-    levels = _levels(source, by, labels, baseline or labels[0])
+    labels, keys, notices = list(map(scorefile.label, scores.systems)), scores.items, scores.notices
+    levels = _levels(source, by, labels, scorefile.label(baseline) or labels[0])
     if not baseline and len(paths) == 1:
         notices.append(f"The baseline is '{levels[0]}', which comes first. --baseline chooses another.")
     cells = {level: cell for cell, level in enumerate(levels)}
@@ -143,7 +144,7 @@ def _levels(source: str, by: str, labels: Sequence[str], baseline: str) -> list[
             f"{source}: {by} has {len(spellings)} levels, and --by needs 2 to {MOST_LEVELS}. "
             "--by names the treatment, and --pair what the treatments share."
         )
-    if (chosen := spellings.get(baseline.strip().casefold())) is None:
+    if (chosen := spellings.get(baseline.casefold())) is None:
         raise InputError(f"{source}: {by} has no level '{baseline}'. {suggest(baseline, spellings.values())}")
     return list(dict.fromkeys([chosen, *spellings.values()]))
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,7 @@ from pipeline.files.tables import Table
 
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "inf", "-inf", "infinity", "-infinity"}
 _TRUTH = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
+_UNSEEN = str.maketrans("\u00a0\u202f", "  ", "\u00ad\u200b\u200e\u200f\u2060\ufeff")
 _NUMBER = {
     mark: re.compile(
         rf"[-+]?(?:(?:[1-9]\d{{0,2}}(?:[{group}\s']\d{{3}})+|\d+)(?:[{mark}]\d*)?|[{mark}]\d+)(?:e[-+]?\d+)?"
@@ -33,7 +35,11 @@ class ScoreFile:
 
     def column(self, name: str) -> str:
         columns = self.table.columns
-        found = [name] if name in columns else [column for column in columns if fold(column) == fold(name)]
+        found = (
+            [name]
+            if name in columns
+            else [column for column in columns if fold(label(column)) == fold(label(name))]
+        )
         if not found:
             raise InputError(
                 f"{self.path} has no column '{name}'. {suggest(name, (c[:60] for c in columns))}"
@@ -91,11 +97,13 @@ class ScoreFile:
 
 
 def label(cell: object) -> str:
+    """A cell as a name. Spellings that look the same, such as é as one character or as two, are one name."""
     if isinstance(cell, float) and cell.is_integer():
         return str(int(cell))
     if isinstance(cell, bool | list | dict):
-        return json.dumps(cell, sort_keys=True, ensure_ascii=False)
-    return "" if cell is None else str(cell).strip()
+        cell = json.dumps(cell, sort_keys=True, ensure_ascii=False)
+    text = "" if cell is None else str(cell)
+    return (text if text.isascii() else unicodedata.normalize("NFC", text.translate(_UNSEEN))).strip()
 
 
 def _numbers(cells: Iterable[object], mark: str) -> Iterator[float | None]:
