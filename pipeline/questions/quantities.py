@@ -38,8 +38,8 @@ _NOT_UNITS = re.compile(
     re.I,
 )
 _OPERATORS = {"per": "/", "squared": "^2", "cubed": "^3"}
-# A word that ends there, or in a script that puts no space after it, any beginning of one.
-_WORD_END = regex.compile(r"(?<=\w)(?!\w)|(?<=[\p{Han}\p{Hangul}\p{Thai}])")
+# Where a multiplier may end. In 7万元 no space follows it.
+_WORD_END = regex.compile(r"(?<=\w)(?!\w)|(?<=[\p{Han}\p{Thai}천만억])")
 
 
 @dataclass(frozen=True)
@@ -91,6 +91,12 @@ def quantity(text: str) -> Quantity | None:
     else:
         return None
     return Quantity(value * scale * (-1 if found["sign"] == "-" else 1), step, unit)
+
+
+def is_measure(words: str) -> bool:
+    """Whether words after a number are a multiplier or a unit of measurement, and not just what is counted."""
+    one = quantity(f"1 {words}")
+    return words in _OPERATORS or (one is not None and (one.value != 1 or one.unit in UNIT_OF_SYMBOL))
 
 
 def _multiplier(text: str) -> tuple[int, str]:

@@ -67,7 +67,7 @@ def _keys(question: Question) -> list[str]:
         if short in (key, bare(key)):
             keys.append(key)
         else:
-            keys += [short] if _is_mathematics(short) else [key, short]
+            keys += [short] if _is_mathematics(short) else [key, short, re.sub("[()]", "", key)]
     return keys
 
 
@@ -80,7 +80,7 @@ def _is_right(question: Question, key: str, text: str, tolerance: float | None) 
         return True
     if not _is_mathematics(bare(key)):
         return phrases.says(_sorted(question, bare(key)), _sorted(question, answer), plain(question.text))
-    key = mathematics.enclosed(bare(key), _is_ordered(question, key, answer))
+    key = mathematics.enclosed(bare(key), _is_ordered(question, key, answer), like=answer)
     if question.answer_lists == "unordered":
         answer = mathematics.enclosed(answer, ordered=False)
     readings = [answer, with_marks_swapped(answer)] if question.decimal_mark else [answer]

@@ -29,12 +29,12 @@ from pipeline.questions.quantities import quantity, with_points
 _BY_LETTER, _BY_WORDING = 0xE000, 0xE020
 _LETTER, _WORDING, _MENTION = "[\ue000-\ue019]", "[\ue020-\ue039]", "[\ue000-\ue039]"
 
-_ALONE = re.compile(r"(?:(?:option|choice) )?[(\[]?([a-z])[)\]]?", re.I)
+_ALONE = re.compile(r"(?:(?:option|choice|选项) )?[(\[]?([a-z])[)\]]?", re.I)
 _BRACKETED = re.compile(
     r"(?<!\w)[(\[]([A-Za-z])[)\]]|(?<![\w(+*/^-])([A-Z])\)|\b(?i:option|choice) ([A-Z])\b"
 )
 _BARE_LETTER = re.compile(
-    r"""(?:^(?:- )?|[.,:;/] ?|\b(?i:is|it's|be|answer|choose|chose|picked|pick|select|with|to|think|says?|said"""
+    r"""(?:^(?:- )?|[.,:;/\u3040-\ud7a3] ?|\b(?i:is|it's|be|answer|choose|chose|picked|pick|select|with|to|think|says?|said"""
     r"""|or|and|not|so|but|maybe|perhaps|probably|possibly|either|both|between|out) )["'*$]?([A-Z])"""
     r"""(?=["'*$]?(?:$|[,;:!?/)]|\.(?!\w)| [-(\u3040-\ud7a3\ue020-\ue039]"""
     r"| (?i:is|isn't|was|or|and|because|since|as|but|seems|fits|would|could|might|must)\b))",
@@ -93,13 +93,14 @@ def chosen(text: str, question: str, options: tuple[str, ...]) -> str | None:
         whole = f"{masked}\n{_mask(marked.rest, options)}"
         if not re.search(_MENTION, masked) or _is_list(whole.split("\n")[:2]):
             masked = whole.strip()
-    if ENGLISH.search(f"{question} {text}") or _COMMITMENT.search(text):
+    if ENGLISH.search(f"{question} {masked}") or _COMMITMENT.search(masked):
         return _decide(masked, sought)
-    # In another language, the words before an option might reject it.
-    if said := phrased(text):
+    # In another language, the words beside an option might reject it.
+    if not marked and (said := phrased(text)):
         masked = _mask(said.answer, options)
-    lead = re.split(_MENTION, masked)[0].rpartition(":")[2]
-    return _decide(masked, sought) if only_repeats(lead, question) else None
+    beside = (part for part in re.split(r"[.,:;!\n]", masked) if re.search(_MENTION, part))
+    is_plain = only_repeats(next(beside, ""), question)
+    return _decide(masked, sought) if is_plain else None
 
 
 def _letters(options: tuple[str, ...]) -> str:

@@ -19,7 +19,7 @@ from pipeline.questions.grading.replies import (
     reports,
     sentences,
 )
-from pipeline.questions.quantities import Quantity, agrees, in_digits, quantity, with_points
+from pipeline.questions.quantities import Quantity, agrees, in_digits, is_measure, quantity, with_points
 
 MAX_NESTING = 4
 
@@ -36,7 +36,7 @@ _BOUND = re.compile(
 _FORMULA = re.compile(r"\$[^$]+\$(?!\d)|\\\(.+?\\\)|\\\[.+?\\\]")
 _NUMBER = re.compile(
     r"(?<![\w.^/])-?\d+(?:,\d{3})*(?:\.\d+)*(?:/\d+|e[-+]?\d+| ?[*x] ?10\^\{?-?\d+\}?)?"
-    r"(?: ?%| percent| (?:hundred|thousand|lakh|million|crore|billion|bn|trillion|dozen))?"
+    r"(?: ?%| percent| (?:hundred|thousand|[mb]illion|trillion|dozen)s?)?"
     r"(?![\w^]|\.\d|,\d{3}|/(?![a-z]{3}))"
 )
 _NAMED = re.compile(r"(\\?[A-Za-z]+(?:_\w|_\{[^{}]*\})?(?:\([a-z]\))?) ?[=≈] ?(.+)")
@@ -86,16 +86,26 @@ def is_set(key: str, asked: str, given: str) -> bool:
     return bool(is_latex or re.search(r" or | and |\), ?\(", key) or re.search(r" or |^\\?\{", given))
 
 
-def enclosed(text: str, ordered: bool) -> str:
-    """A list as a tuple or as a set. One that names its parts, as in x=1, y=2, stays as it is."""
+def enclosed(text: str, ordered: bool, like: str = "") -> str:
+    """A list as a set, or as a tuple in the brackets of `like`. One that names its parts, as in x=1, y=2, stays as it is."""
     brackets, items = _items(text)
     if len(items) == 1 or re.search(r"[=<>≤≥±]|\\(?:[lg]eq?|pm)\b", text) or (ordered and brackets):
         return text
-    return f"({', '.join(items)})" if ordered else ", ".join(items)
+    form = "{}" if not ordered else "[{}]" if like.startswith("[") else "({})"
+    return form.format(", ".join(items))
 
 
 def stated(text: str, asked: str, several: bool) -> str | None:
     """The answer of a reply. `several` says that a list is expected, so that a list is no hedge."""
+    answer = _stated(text, asked, several)
+    if answer and quantity(answer) and not ENGLISH.search(f"{text} {asked}"):
+        # In another language, several words after a number might deny it, where one is its unit.
+        new = [word for word in answer.split()[1:] if not only_repeats(word, asked) and not is_measure(word)]
+        return answer if len(new) < 2 else None
+    return answer
+
+
+def _stated(text: str, asked: str, several: bool) -> str | None:
     marked = labelled(text) or phrased(text)
     if marked:
         first = next(iter(sentences(marked.answer)), "")

@@ -6,9 +6,8 @@ import unicodedata
 import regex
 
 from pipeline.questions.grading.replies import HEDGE
-from pipeline.questions.locales import UNIT_OF_SYMBOL
 from pipeline.questions.normalising import OTHER_SCRIPT
-from pipeline.questions.quantities import quantity
+from pipeline.questions.quantities import is_measure, quantity
 
 _FUNCTIONS = r"(?:arc)?(?:sin|cos|tan|cot|sec|csc)h?|log|ln|exp|sqrt|pi|alpha|beta|gamma|theta|lambda|omega"
 _COMMANDS = {"∞": "infty", "≤": "le", "≥": "ge", "≠": "ne", "±": "pm", "∪": "cup", "∩": "cap", "∈": "in"}
@@ -45,11 +44,7 @@ def without_remark(text: str) -> str:
     if not (found := re.fullmatch(r"(.*[^ ]) \(([^()]+)\)", text)) or HEDGE.search(found[2]):
         return text
     answer, remark = found.groups()
-    if (
-        quantity(answer)
-        and (one := quantity(f"1 {remark}"))
-        and (one.value != 1 or one.unit in UNIT_OF_SYMBOL)
-    ):
+    if quantity(answer) and is_measure(remark):
         return f"{answer} {remark}"
     is_remark = has_words(remark) or re.search(r"[A-Z][a-z]", remark)
     return answer if is_remark and not re.fullmatch("[IVX]+", remark) else text

@@ -109,7 +109,7 @@ def says(key: str, given: str, question: str) -> bool:
     wanted = _words(key)
     if _words(given) == wanted or dates.same(key, given):
         return bool(wanted)
-    if wanted[1:] and wanted[0] in _ARTICLES:
+    if wanted[1:] and key.casefold().partition(" ")[0] in _ARTICLES:
         wanted = wanted[1:]
     if not wanted or _words(given) == wanted:
         return bool(wanted)

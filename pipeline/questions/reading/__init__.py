@@ -17,6 +17,7 @@ from pipeline.questions.question import Question
 from pipeline.questions.reading.cells import RowError, prose_of, text_of
 from pipeline.questions.reading.choices import PLACE_OF, choices_in, shuffled
 from pipeline.questions.reading.keying import QuestionDraft, key_options, key_texts, some
+from pipeline.questions.reading.keys import PLAIN
 from pipeline.questions.reading.layout import (
     USUAL_NAMES,
     Fields,
@@ -33,6 +34,8 @@ MAX_QUESTIONS = 1_000_000
 MAX_CHARACTERS = 4_000_000
 # In a shorter file, every key may be the first option by chance.
 ALWAYS_FIRST_FROM = 10
+# Keys of nothing but words and digits pass alike, and trying a million would take minutes.
+MAX_PLAIN_TRIED = 2_000
 # Options that speak of other options would change their meaning in another place.
 _NAMES_LETTERS = re.compile(r"(?i:both |neither |either |only )?\(?[A-H]\)?(?:,| and| n?or| &) \(?[A-H]\b")
 _ABOVE = re.compile(r"\b(?:all|none|both|neither|any) of (?:the )?above\b", re.I)
@@ -213,16 +216,21 @@ def _question(name: str, draft: QuestionDraft, shuffle: bool, layout: Layout) ->
 
 def _try_keys(name: str, drafts: Sequence[QuestionDraft], questions: Sequence[Question]) -> None:
     """Refuses a file with a question that no reply could get right. A key that recurs is tried once."""
-    passes: dict[tuple[str, int], bool] = {}
-    failing = []
-    for draft, question in zip(drafts, questions, strict=True):
-        if (key := question.answer) is None:
-            continue
-        if (case := (key, len(question.options))) not in passes:
+    tried: dict[tuple[str, int], bool] = {}
+
+    def passes(question: Question, key: str) -> bool:
+        if len(tried) >= MAX_PLAIN_TRIED and PLAIN.fullmatch(key):
+            return True
+        if (case := (key, len(question.options))) not in tried:
             reply = f"Answer: {key}"
-            passes[case] = answer_of(question, reply) is not None and grade(question, reply)
-        if not passes[case]:
-            failing.append(f"'{key[:60]}' at {draft.place}")
+            tried[case] = answer_of(question, reply) is not None and grade(question, reply)
+        return tried[case]
+
+    failing = [
+        f"'{question.answer[:60]}' at {draft.place}"
+        for draft, question in zip(drafts, questions, strict=True)
+        if question.answer and not any(passes(question, key) for key in (question.answer, *question.also))
+    ]
     if failing:
         raise InputError(
             f"{name} has keys that the grader would not accept even if a model repeated them: {some(failing)}. "
