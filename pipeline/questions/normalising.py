@@ -15,6 +15,7 @@ _REWRITES: dict[str, str | Callable[[regex.Match], str]] = {
     # These come first, since folding would make 2½ and 10² into other numbers.
     r"\p{Decomposition_Type=Fraction}": lambda sign: rf"\frac{{{_folded(sign[0]).replace('⁄', '}{')}}}",
     "[⁰¹²³⁴-⁹⁻]+": lambda raised: f"^{{{raised[0]}}}",
+    "！": ". ",  # Folded, it would be a factorial.
     "(?s).+": lambda text: _folded(text[0]).translate(str.maketrans("‘’⁄٫٬٪؟،؛【】", "''/.,%?,;[]")),
     r"[^\D0-9]": lambda digit: str(unicodedata.decimal(digit[0], digit[0])),
     r"[\p{Format}¿¡]": "",
@@ -23,6 +24,7 @@ _REWRITES: dict[str, str | Callable[[regex.Match], str]] = {
     r"\p{Dash}": "-",
     r"(?!')[\p{Quotation_Mark}《》]": '"',
     r"(?![.!?])\p{Sentence_Terminal}": ". ",
+    rf"(?<=\w)(?=\({OTHER_SCRIPT})": " ",
     rf"(?<=[A-Za-z0-9),:;!?%$])(?={OTHER_SCRIPT})|(?<={OTHER_SCRIPT})(?=[A-Za-z($\\]|-?[0-9])": " ",
 }
 
@@ -38,4 +40,4 @@ def plain(text: str) -> str:
 
 def words_of(text: str) -> list[str]:
     """Words and symbols in lower case. In a script that is written without spaces, each character is a word."""
-    return list(_WORD.findall(text.casefold()))
+    return list(_WORD.findall(text.casefold().replace("i\u0307", "i")))  # İ folds to two characters

@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import regex
 
-from pipeline.questions.locales import UNIT_OF_SYMBOL, multipliers, unit_symbols
+from pipeline.questions.locales import QUALIFIER, UNIT_OF_SYMBOL, multipliers, unit_symbols
 
 MIN_DIGITS = 3
 
@@ -112,7 +112,7 @@ def _unit(text: str) -> str | None:
     if not text.strip():
         return ""
     is_unit = regex.fullmatch(r"(?! ?[-*/^])(?:[\p{L}\p{M}\p{Sc}%°/*' -]|\^\{?-?\d\}?){1,60}", text)
-    if not is_unit or _NOT_UNITS.search(text):
+    if not is_unit or _NOT_UNITS.search(text) or QUALIFIER.search(text):
         return None
     tokens = regex.findall(r"[\p{L}\p{M}]+|[%°/]|\^-?\d", re.sub("[{}]", "", text).replace("per cent", "%"))
     if not tokens:
@@ -137,6 +137,13 @@ def _symbol(word: str) -> str:
 
 def agrees(key: Quantity, given: Quantity, tolerance: float | None) -> bool:
     return any(_close(first, second, tolerance) for first, second in _comparable(key, given))
+
+
+def may_share_unit(key: Quantity | None, given: Quantity | None) -> bool:
+    """Whether two differ only in words that may mean the same, as `12 marbles` and `12 red marbles` do."""
+    if key is None or given is None or key.value != given.value:
+        return False
+    return not all(re.split("[/^]", number.unit)[0] in UNIT_OF_SYMBOL for number in (key, given))
 
 
 def _comparable(key: Quantity, given: Quantity) -> list[tuple[Quantity, Quantity]]:

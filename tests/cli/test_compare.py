@@ -125,3 +125,9 @@ def test_an_ambiguous_number_needs_the_decimal_option(compare):
 def test_a_file_that_cannot_be_used_names_the_cause(compare, content, message):
     with pytest.raises(InputError, match=message):
         compare(content)
+
+
+def test_spellings_that_look_the_same_are_one_system_and_one_item(compare):
+    composed = CLEAN.replace("new", "né").replace("q1", "é1")
+    rows, _ = compare(composed.replace("é", "e\u0301", 2).replace("q2,né", "q2,né\u200b"))
+    assert [(row["level"], row["n"], row["diff"]) for row in rows] == [("né", 4, pytest.approx(1.28125))]

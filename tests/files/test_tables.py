@@ -144,3 +144,32 @@ def test_names_fold_to_one_spelling():
 def test_reading_text_loads_no_heavy_library():
     code = "import sys, pipeline.questions.reading; print({'pyarrow', 'python_calamine', 'duckdb'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "n,kind,boats\n1,kind,4\n2,yawl,6\n",
+        "town,1990,2000\nEly,3,4\nRye,5,6\n",
+        "town,2024-01,2024-02\nEly,3,4\nRye,5,6\n",
+        "town,boats,1,2\nEly,3,7,4\nRye,5,8,6\n",
+    ],
+)
+def test_a_header_may_hold_years_or_a_name_that_is_also_a_value(read, text):
+    table = read("a.csv", text)
+    assert (table.columns, len(table.records)) == (tuple(text.split()[0].split(",")), 2)
+
+
+@pytest.mark.parametrize("text", ["Ely,3,4\nRye,5,6\n", "Ely,1990,2000\nRye,1985,2010\n"])
+def test_a_first_row_of_values_is_no_header(read, text):
+    with pytest.raises(InputError, match="line 1, reads as data"):
+        read("a.csv", text)
+
+
+def test_a_last_row_is_one_of_totals_only_if_it_adds_up(read):
+    table = read("a.csv", "method,a,b\nmax,1,2\nmin,3,4\nmean,9,7\n")
+    assert [row["method"] for row in rows(table)] == ["max", "min", "mean"]
+    assert "line 4: 'mean' is read as a row like the others" in table.notes[0]
+    for last in ("mean,2,3", "Total,4,6"):
+        with pytest.raises(InputError, match="line 4, is a row of totals"):
+            read("a.csv", f"method,a,b\nmax,1,2\nmin,3,4\n{last}\n")

@@ -5,7 +5,8 @@ from pydantic import ValidationError
 
 from pipeline.core import Draws, InputError
 from pipeline.envs.swarm.questions import QuestionSettings, sample
-from pipeline.questions.reading import Layout, read_questions
+from pipeline.questions import grade
+from pipeline.questions.reading import Layout, read_question_file, read_questions
 
 DATA = Path(__file__).parents[2] / "data"
 EXPECTED = [("5/2, or?", "2.5", "sums"), ("Café?", "(B)", "words")]
@@ -122,3 +123,37 @@ def test_a_missing_or_short_file_is_refused_when_settings_are_read():
         load(questions=13)
     with pytest.raises(ValidationError, match=r"no file 'nowhere\.csv'"):
         load(source="nowhere.csv")
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "keys"),
+    [
+        ("a.tsv", "Combien font 2, plus 3 ?\t5\nCombien de grammes fait un kilo ?\t1,000\n", ["5", "1,000"]),
+        ("a.tsv", "三加四等于几？\t7\n哪座山最高？\t珠峰\n", ["7", "珠峰"]),
+        ("a.csv", "question;answer\nHalb von 7?;3,5\nUnd von 2400?;1.200\n", ["3.5", "1200"]),
+        ("a.csv", "question,answer\nWhich release?,3.141.592\nHow far?,0.5\n", ["3.141.592", "0.5"]),
+    ],
+)
+def test_a_file_shows_its_own_columns_and_decimal_mark(read, name, text, keys):
+    assert [key for _, key, _ in read(name, text)] == keys
+
+
+def test_a_key_that_no_reply_could_match_is_refused_with_its_line(read):
+    with pytest.raises(InputError, match="even if a model repeated them: '<think>' at line 3"):
+        read("a.csv", "question,answer\nWhich tag is bold?,<b>\nWhich tag opens a thought?,<think>\n")
+
+
+@pytest.mark.parametrize(
+    ("text", "declared", "note", "accepts_turned"),
+    [
+        ("Row and column?", None, "'7, 3' at line 2 must come in that order", False),
+        ("Find all $x$.", None, "'7, 3' at line 2 may come in any order", True),
+        ("Find all $x$.", "ordered", None, False),
+        ("Row and column?", "unordered", None, True),
+    ],
+)
+def test_the_order_of_a_list_is_declared_or_else_reported(tmp_path, text, declared, note, accepts_turned):
+    (tmp_path / "a.csv").write_text(f'question,answer\n{text},"7, 3"\n')
+    file = read_question_file(tmp_path / "a.csv", Layout(answer_lists=declared))
+    assert note in file.notes[0] if note else not file.notes
+    assert grade(file.questions[0], "Answer: 3, 7") is accepts_turned

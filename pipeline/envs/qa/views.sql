@@ -1,6 +1,7 @@
--- A text's words and numbers, and each character of a script that has no spaces.
+-- A text's words, its numbers without marks between thousands, and each character of a script that has no spaces.
 CREATE MACRO _qa_words(text) AS regexp_extract_all(
-    lower(strip_accents(text)), '-?\d+(?:[.,/]\d+)*|[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]|\p{Latin}+|[\pL\pM]+'
+    regexp_replace(lower(strip_accents(text)), '[.,](\d{3})\b', '\1', 'g'),
+    '-?\d+(?:[.,/]\d+)*|[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]|\p{Latin}+|[\pL\pM]+'
 );
 
 -- Each run without options that did not count as right, with the end of a reply. `has_key` says that most of its

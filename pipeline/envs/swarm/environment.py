@@ -25,7 +25,7 @@ ARMS: Mapping[str, type[Arm]] = {
 
 
 class Swarm(Environment[SwarmSettings]):
-    version = 2
+    version = 3
     settings_type = SwarmSettings
     metrics = METRICS
     baselines = {"scripted-solver": solver}

@@ -1,4 +1,4 @@
-"""Grades a model's reply. The key's form says how the reply is read; its value plays no part in that."""
+"""Grades a model's reply. The key's form says how the reply is read; the reply is never searched for its value."""
 
 import re
 
@@ -7,9 +7,10 @@ from pipeline.questions.grading.algebra import GraderFailure
 from pipeline.questions.grading.notation import bare, split, without_remark
 from pipeline.questions.grading.replies import MAX_ANSWER, labelled, spoken
 from pipeline.questions.grading.resemblance import resembles
+from pipeline.questions.locales import is_english
 from pipeline.questions.normalising import plain
 from pipeline.questions.options import options_of
-from pipeline.questions.quantities import with_marks_swapped
+from pipeline.questions.quantities import may_share_unit, quantity, with_marks_swapped
 from pipeline.questions.question import Question
 
 __all__ = ["VERSION", "GraderFailure", "answer_of", "grade", "resembles", "same_answer"]
@@ -33,10 +34,8 @@ def answer_of(question: Question, reply: str) -> str | None:
     """The answer that a reply commits to: for multiple choice, its letter. None if the rules can read none."""
     text = spoken(reply)
     for key in _keys(question):
-        if answer := _read(question, key, text):
-            is_formula = not _is_choice(question, key) and _is_mathematics(bare(key))
-            if not is_formula or _is_right(question, key, text, None) or mathematics.is_legible(answer):
-                return answer
+        if (answer := _read(question, key, text)) and _is_settled(question, key, text, answer):
+            return answer
     return None
 
 
@@ -85,6 +84,17 @@ def _is_right(question: Question, key: str, text: str, tolerance: float | None) 
         answer = mathematics.enclosed(answer, ordered=False)
     readings = [answer, with_marks_swapped(answer)] if question.decimal_mark else [answer]
     return any(mathematics.equal(key, reading, tolerance) for reading in readings)
+
+
+def _is_settled(question: Question, key: str, text: str, answer: str) -> bool:
+    """Whether the rules can call an answer right or wrong."""
+    if _is_choice(question, key) or not _is_mathematics(bare(key)) or _is_right(question, key, text, None):
+        return True
+    # In another language, 12.000 may be twelve thousand.
+    other = with_marks_swapped(answer)
+    if other != answer and not is_english(question.text) and mathematics.equal(bare(key), other, None):
+        return False
+    return not may_share_unit(quantity(bare(key)), quantity(answer)) and mathematics.is_legible(answer)
 
 
 def _is_ordered(question: Question, key: str, answer: str) -> bool:

@@ -15,7 +15,6 @@ from pipeline.questions.grading.phrases import only_repeats
 from pipeline.questions.grading.replies import (
     CONCLUSION,
     DOUBT,
-    ENGLISH,
     HEARSAY,
     MAX_ANSWER,
     NEGATION,
@@ -23,6 +22,7 @@ from pipeline.questions.grading.replies import (
     phrased,
     sentences,
 )
+from pipeline.questions.locales import is_english
 from pipeline.questions.normalising import plain
 from pipeline.questions.quantities import quantity, with_points
 
@@ -34,8 +34,9 @@ _BRACKETED = re.compile(
     r"(?<!\w)[(\[]([A-Za-z])[)\]]|(?<![\w(+*/^-])([A-Z])\)|\b(?i:option|choice) ([A-Z])\b"
 )
 _BARE_LETTER = re.compile(
-    r"""(?:^(?:- )?|[.,:;/\u3040-\ud7a3] ?|\b(?i:is|it's|be|answer|choose|chose|picked|pick|select|with|to|think|says?|said"""
-    r"""|or|and|not|so|but|maybe|perhaps|probably|possibly|either|both|between|out) )["'*$]?([A-Z])"""
+    r"""(?:^(?:- )?|[.,:;/\u3040-\ud7a3] ?|\b(?i:is|it's|be|answer|choose|chose|picked|pick|select|with|to"""
+    r"""|think|says?|said|or|and|not|so|but|maybe|perhaps|probably|possibly|either|both|between|out) )"""
+    r"""["'*$]?([A-Z])"""
     r"""(?=["'*$]?(?:$|[,;:!?/)]|\.(?!\w)| [-(\u3040-\ud7a3\ue020-\ue039]"""
     r"| (?i:is|isn't|was|or|and|because|since|as|but|seems|fits|would|could|might|must)\b))",
     re.M,
@@ -93,7 +94,7 @@ def chosen(text: str, question: str, options: tuple[str, ...]) -> str | None:
         whole = f"{masked}\n{_mask(marked.rest, options)}"
         if not re.search(_MENTION, masked) or _is_list(whole.split("\n")[:2]):
             masked = whole.strip()
-    if ENGLISH.search(f"{question} {masked}") or _COMMITMENT.search(masked):
+    if is_english(question, masked) or _COMMITMENT.search(masked):
         return _decide(masked, sought)
     # In another language, the words beside an option might reject it.
     if not marked and (said := phrased(text)):

@@ -18,22 +18,28 @@ _SHAPE = re.compile(
 )
 
 
-def readings(text: str) -> set[tuple[int | None, ...]]:
+def readings(text: str) -> list[tuple[int | None, ...]]:
     """The year, month and day that a text may mean: none if it is no date, and two for 03/04/1921."""
     if len(text) > 40 or not re.search(r"\d", text) or not re.search(r"[^\W\d]{3}|\d\D+\d+\D+\d", text):
-        return set()
+        return []
     if re.search(r"\d(?::|, ?\d+,)", text):  # a time or a list
-        return set()
+        return []
     written = " ".join(months().get(word, word) for word in words_of(text) if word not in _LINKS)
-    found = set()
+    found = []
     for day_first in (False, not re.match(r"\d{4}", written)) if _SHAPE.fullmatch(written) else ():
         with suppress(ValueError, OverflowError):
             one, other = (parser.parse(written, default=day, dayfirst=day_first) for day in _DEFAULTS)
             if one.month == other.month:
                 parts = itertools.islice(zip(one.timetuple(), other.timetuple(), strict=True), 3)
-                found.add(tuple(a if a == b else None for a, b in parts))
-    return found
+                found.append(tuple(a if a == b else None for a, b in parts))
+    return list(dict.fromkeys(found))
 
 
 def same(a: str, b: str) -> bool:
-    return len(days := readings(a)) == 1 and days == readings(b)
+    return bool(days := readings(a)) and days == readings(b)
+
+
+def may_be_same(a: str, b: str) -> bool:
+    """Whether it depends on which of day and month comes first, as for 03/04/1921 and March 4, 1921."""
+    days, others = readings(a), readings(b)
+    return len(days) != len(others) and not set(days).isdisjoint(others)

@@ -6,11 +6,10 @@ import regex
 
 from pipeline.questions.grading.algebra import equivalence
 from pipeline.questions.grading.notation import bare, closing, has_words, latex, split, without_remark
-from pipeline.questions.grading.phrases import only_repeats
+from pipeline.questions.grading.phrases import only_repeats, reads_as_english
 from pipeline.questions.grading.replies import (
     CONCLUSION,
     DOUBT,
-    ENGLISH,
     HEDGE,
     MAX_ANSWER,
     NEGATION,
@@ -19,6 +18,7 @@ from pipeline.questions.grading.replies import (
     reports,
     sentences,
 )
+from pipeline.questions.locales import QUALIFIER, is_english, without_currency
 from pipeline.questions.quantities import Quantity, agrees, in_digits, is_measure, quantity, with_points
 
 MAX_NESTING = 4
@@ -87,7 +87,7 @@ def is_set(key: str, asked: str, given: str) -> bool:
 
 
 def enclosed(text: str, ordered: bool, like: str = "") -> str:
-    """A list as a set, or as a tuple in the brackets of `like`. One that names its parts, as in x=1, y=2, stays as it is."""
+    """A list as a set, or as a tuple in the brackets of `like`. One with named parts, as in x=1, y=2, is kept."""
     brackets, items = _items(text)
     if len(items) == 1 or re.search(r"[=<>≤≥±]|\\(?:[lg]eq?|pm)\b", text) or (ordered and brackets):
         return text
@@ -98,7 +98,7 @@ def enclosed(text: str, ordered: bool, like: str = "") -> str:
 def stated(text: str, asked: str, several: bool) -> str | None:
     """The answer of a reply. `several` says that a list is expected, so that a list is no hedge."""
     answer = _stated(text, asked, several)
-    if answer and quantity(answer) and not ENGLISH.search(f"{text} {asked}"):
+    if answer and quantity(answer) and not is_english(text, asked):
         # In another language, several words after a number might deny it, where one is its unit.
         new = [word for word in answer.split()[1:] if not only_repeats(word, asked) and not is_measure(word)]
         return answer if len(new) < 2 else None
@@ -127,7 +127,7 @@ def _stated(text: str, asked: str, several: bool) -> str | None:
     if len(parts) == 1 or CONCLUSION.match(last) or last.endswith((".", "!", r"\]", "$")):
         found = _formula(last, several) or _in_sentence(last, asked, several)
     else:  # probably cut off, unless the line is a number and nothing else
-        last = last if ENGLISH.search(text + asked) else last.rpartition(": ")[2]
+        last = last if is_english(text, asked) else last.rpartition(": ")[2]
         found = _formula(last, several) if re.fullmatch(r"[-$]?[\d,./]+", last) else None
     # An answer alone on the first line, and then its explanation.
     return _formula(parts[0], several) if re.fullmatch(r"[-$]?\d[\d,./]*(?<!\.)", parts[0]) else found
@@ -137,7 +137,7 @@ def _formula(text: str, several: bool) -> str | None:
     """The text as a bare answer, if it is one number or formula with at most a remark after it."""
     if len(text) > MAX_ANSWER or DOUBT.search(text):
         return None
-    text = _ROUGHLY.sub("", _REASON.split(bare(text))[0])
+    text = without_currency(_ROUGHLY.sub("", _REASON.split(bare(text))[0]))
     text = text if several else with_points(text)
     if remark := re.fullmatch(r"(.+) \((≈|~|=|or |about |approx\w*\.? ) ?([^()]+)\)", text):
         text = f"{remark[1]} {'or' if remark[2] == 'or ' else '≈'} {remark[3]}"
@@ -173,8 +173,11 @@ def _in_sentence(sentence: str, asked: str, several: bool) -> str | None:
     if lead and not HEDGE.search(lead[-1]) and (found := _formula(tail, several)):
         return found
     # In another language, the words before a number might deny it or make it a bound.
-    is_english = ENGLISH.search(f"{sentence} {asked}" if sentence.count(" ") > 1 else sentence)
-    is_plain = is_english or "=" in sentence or only_repeats(re.split(r"[\d\\$]", in_digits(tail))[0], asked)
+    is_plain = (
+        reads_as_english(sentence, asked)
+        or "=" in sentence
+        or only_repeats(re.split(r"[\d\\$]", in_digits(tail))[0], asked)
+    )
     if HEDGE.search(sentence) or not is_plain:
         return None
     if len(formulas := _FORMULA.findall(sentence)) == 1 and not re.search(r"\d", _FORMULA.sub("", sentence)):
@@ -195,7 +198,8 @@ def _in_sentence(sentence: str, asked: str, several: bool) -> str | None:
     with_unit = " ".join(text[numbers[-1].start() :].split(" ")[: numbers[-1][0].count(" ") + 2]).rstrip(",;")
     if quantity(with_unit):
         return with_unit
-    return None if with_unit[len(numbers[-1][0]) :].strip()[:1].isnumeric() else numbers[-1][0]
+    after = with_unit[len(numbers[-1][0]) :].strip()
+    return None if after[:1].isnumeric() or QUALIFIER.search(after) else numbers[-1][0]
 
 
 def _is_rounding(value: Quantity, other: Quantity | None) -> bool:

@@ -14,6 +14,7 @@ _COMMANDS = {"∞": "infty", "≤": "le", "≥": "ge", "≠": "ne", "±": "pm", 
 _COMMANDS |= {sign: unicodedata.name(sign).split()[-1].lower() for sign in "αβγδεζηθκμνξπρστφχψω"}
 _COMMANDS |= {"λ": "lambda", "Δ": "Delta"}
 _TEXT = re.compile(r"\\(?:text(?:bf|rm|it)?|math(?:rm|bf)|mbox|boxed) ?\{([^{}]*)\}")
+_WITH_REMARK = re.compile(r"(.*[^ ])(?: |(?<=\d)(?=\([^\W\d]{4}))\(([^()]+)\)")
 
 
 def bare(text: str) -> str:
@@ -21,6 +22,7 @@ def bare(text: str) -> str:
     is_formula = re.match(r"\$.*\$|\\\(", text)
     if is_formula:  # there, "2 m" is a product and not two metres
         text = re.sub(r"(?<=\d) (?=[A-Za-z]\b)", "", text)
+    text = re.sub(r"^[A-Z]{1,2}\$(?= ?\d[^$]*$)", "", text)  # US$ and R$
     text = _TEXT.sub(r" \1 ", text.replace("$,$", ", ").replace("{,}", ",").replace(r",\!", ","))
     text = re.sub(r"\^ ?(?:\\circ|\{\\circ\})|\\degree", "°", text)
     text = re.sub(r"\\(?:times|cdot)(?![a-z])|[×·]", "*", text).replace(r"\approx", "≈")
@@ -41,7 +43,7 @@ def has_words(text: str) -> bool:
 
 def without_remark(text: str) -> str:
     """`12 (marbles)` without its brackets and their words. A unit, a multiplier or a hedge there stays."""
-    if not (found := re.fullmatch(r"(.*[^ ]) \(([^()]+)\)", text)) or HEDGE.search(found[2]):
+    if not (found := _WITH_REMARK.fullmatch(text)) or HEDGE.search(found[2]):
         return text
     answer, remark = found.groups()
     if quantity(answer) and is_measure(remark):

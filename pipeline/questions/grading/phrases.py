@@ -6,7 +6,6 @@ from pipeline.questions.grading import dates
 from pipeline.questions.grading.notation import bare
 from pipeline.questions.grading.replies import (
     CONCLUSION,
-    ENGLISH,
     HEDGE,
     MAX_ANSWER,
     labelled,
@@ -14,10 +13,12 @@ from pipeline.questions.grading.replies import (
     reports,
     sentences,
 )
+from pipeline.questions.locales import is_english
 from pipeline.questions.normalising import words_of
 
 # An unmarked sentence that adds more words than this to the key's length does not show which are its answer.
 SPARE_WORDS = 3
+SPARE_WORDS_ABROAD = 1
 
 _TRUTH = {"yes": True, "true": True, "no": False, "false": False}
 _ARTICLES = {"the", "a", "an"}
@@ -72,10 +73,12 @@ def stated(text: str, key: str, question: str) -> str | None:
     if key and not marked and truth(claim) is None:
         frame = _frame(question)
         new = [place for place, word in enumerate(_words(_claim(claim))) if word not in frame]
-        if new and new[-1] - new[0] >= len(_words(key)) + SPARE_WORDS:
+        spare = SPARE_WORDS if is_english(question, text) else SPARE_WORDS_ABROAD
+        if new and new[-1] - new[0] >= len(_words(key)) + spare:
             return None
-    is_either_day = len(dates.readings(key)) == 1 and len(dates.readings(bare(claim))) == 2
-    return None if is_either_day else bare(claim) or None
+    answer = bare(claim)
+    is_neither = key.lower() in _TRUTH and truth(answer) is None
+    return None if is_neither or dates.may_be_same(key, answer) else answer or None
 
 
 def _claim(answer: str) -> str:
@@ -107,14 +110,14 @@ def says(key: str, given: str, question: str) -> bool:
     if (sense := _TRUTH.get(key.lower())) is not None:
         return truth(given) == sense
     wanted = _words(key)
-    if _words(given) == wanted or dates.same(key, given):
+    if dates.same(key, given) or wanted in (_words(given), _words(_as_list(given, key))):
         return bool(wanted)
     if wanted[1:] and key.casefold().partition(" ")[0] in _ARTICLES:
         wanted = wanted[1:]
     if not wanted or _words(given) == wanted:
         return bool(wanted)
     claim = _claim(given)
-    words, frame, is_english = _words(claim), _frame(question), ENGLISH.search(question)
+    words, frame = _words(claim), _frame(question)
     for start in range(len(words)):
         before, after = words[:start], words[start + len(wanted) :]
         if before and before[-1] not in frame:
@@ -126,9 +129,17 @@ def says(key: str, given: str, question: str) -> bool:
             stands_alone = not before or before[-1] in _FRAME or before[-1] in ("to", "by", "of")
             is_sentence = "," not in claim or bool({*before, *after} & (_FRAME - _ARTICLES))
             is_sentence &= not after or len(after) > 1 or after[0] in _FRAME
-            if (stands_alone or (start > 1 and not is_english)) and is_sentence and {*after} <= frame:
+            if (
+                (stands_alone or (start > 1 and not is_english(question)))
+                and is_sentence
+                and {*after} <= frame
+            ):
                 return True
     return False
+
+
+def _as_list(given: str, key: str) -> str:
+    return given.replace(" and ", ", ") if "," in key else given
 
 
 def alike(a: str, b: str, question: str) -> bool:
@@ -154,6 +165,12 @@ def content_words(text: str) -> frozenset[str]:
 def only_repeats(text: str, question: str) -> bool:
     """Whether each word of a text is a linking word or one of the question's."""
     return {word for word in _words(text) if word[0].isalpha()} <= _frame(question)
+
+
+def reads_as_english(sentence: str, question: str) -> bool:
+    """A short sentence may show it only by sharing a word with an English question."""
+    words = {word for word in _words(sentence) if word[0].isalpha()}
+    return is_english(sentence) or (is_english(question) and bool(words & {*_FRAME, *_words(question)}))
 
 
 def _frame(question: str) -> set[str]:

@@ -14,6 +14,7 @@ adds nothing or only agrees. The answer is then the first of these that exists:
 import re
 from dataclasses import dataclass
 
+from pipeline.questions.locales import ANSWER_WORD
 from pipeline.questions.normalising import plain
 
 MAX_ANSWER = 2_000
@@ -36,25 +37,16 @@ HEARSAY = re.compile(
 CONCLUSION = re.compile(r"(?:so|therefore|thus|hence|in conclusion|in total|finally|this means)\b", re.I)
 SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Za-z]\.)(?<!\b[DMS][rt]\.) (?=[^\W\d_a-z])|\n")
 
-# The rules for prose know only English. These words are common there, and rare in other languages.
-ENGLISH = re.compile(
-    r"\b(?:the|and|are|it|that|this|with|how|what|which|have|there|they|she|you|total)\b", re.I
-)
-
-_ANSWER_ABROAD = plain(
-    "(?<![a-z])(?:antwort|antwoord|réponse|respuesta|resposta|risposta|răspuns|svar|vastaus|odpowiedź|odpověď|válasz|"
-    "cevap|yanıt|jawaban|đáp án|jibu|απάντηση|ответ|відповідь|отговор|الإجابة|الجواب|جواب|پاسخ|תשובה|उत्तर|উত্তর|"
-    "సమాధానం|பதில்|คำตอบ|答案|答え|回答|答|정답|답)"
-)
 _LABEL = re.compile(
     r"(?:^[#>* -]{0,8}|(?<=[.!] ))(?:(?:my|the) )?(?:(?:final|correct) )?answer\*? ?[:=]\*?"
     r"|^#{0,6} ?(?:final )?answer$|\b(?:my|the) final answer(?: is\b:?|:)|<answer>|(?<!#)####(?= ?[-$\d])(?! ?\d\. )"
-    rf"|{_ANSWER_ABROAD}(?: \w{{1,12}}|[是为為は])?\*? ?:",
+    rf"|{ANSWER_WORD}(?: \w{{1,12}}|[是为為は])?\*? ?:",
     re.I | re.M,
 )
 _PHRASE = re.compile(
     r"\banswer(?: to (?:the|this|your) \w{1,12})?(?: (?:is|would be|must be|should be)\b:?|:)"
-    rf"|{_ANSWER_ABROAD}(?:(?: \w{{1,12}})? (?:ist|lautet|est|es|é|è)\b|[是为為は은는])",
+    rf"|{ANSWER_WORD}(?:(?: \w{{1,12}})? (?:ist|lautet|est|es|é|è)\b|[是为為は은는]| -(?= [^ ]))"
+    r"|(?<![^ 故我以])选择?(?= \(?[A-Z]\b)",
     re.I,
 )
 _CORRECTION = re.compile(r"\b(?:wait|actually|correction|on second thoughts?|on reflection)\b", re.I)

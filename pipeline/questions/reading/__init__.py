@@ -10,7 +10,7 @@ from pipeline.core import InputError
 from pipeline.core.items import fold
 from pipeline.files.common import category_of, columns_of, uncollected
 from pipeline.files.tables import Table, read_table
-from pipeline.questions.bare_answers import choice, final_answer
+from pipeline.questions.bare_answers import choice, final_answer, number
 from pipeline.questions.grading import answer_of, grade
 from pipeline.questions.options import LETTERS, as_lines, written_in
 from pipeline.questions.question import Question
@@ -40,6 +40,7 @@ MAX_PLAIN_TRIED = 2_000
 _NAMES_LETTERS = re.compile(r"(?i:both |neither |either |only )?\(?[A-H]\)?(?:,| and| n?or| &) \(?[A-H]\b")
 _ABOVE = re.compile(r"\b(?:all|none|both|neither|any) of (?:the )?above\b", re.I)
 _IDENTIFIER = re.compile(r"(?:.*_)?(?:u?u?id|qid|idx|index)")
+_NUMBERS = re.compile(r"-?[\d./]+(?:[,;] ?-?[\d./]+)+")
 _WORD = re.compile(r"[^\W\d_]")
 
 
@@ -90,6 +91,8 @@ def read_question_file(path: Path | str, layout: Layout | None = None, *, keyed:
         )
     questions = tuple(_question(f"q{n}", draft, shuffle, layout) for n, draft in enumerate(drafts, 1))
     _try_keys(name, drafts, questions)
+    if not layout.answer_lists:
+        notes += _list_orders(drafts, questions)
     notes += [*_unused(columns, records, fields), *_repeats(drafts, questions)]
     return QuestionFile(questions, (*table.notes, *(f"{name}: {note}" for note in notes)))
 
@@ -219,7 +222,7 @@ def _try_keys(name: str, drafts: Sequence[QuestionDraft], questions: Sequence[Qu
     tried: dict[tuple[str, int], bool] = {}
 
     def passes(question: Question, key: str) -> bool:
-        if len(tried) >= MAX_PLAIN_TRIED and PLAIN.fullmatch(key):
+        if len(tried) >= MAX_PLAIN_TRIED and PLAIN.fullmatch(key) and "_" not in key:
             return True
         if (case := (key, len(question.options))) not in tried:
             reply = f"Answer: {key}"
@@ -236,6 +239,21 @@ def _try_keys(name: str, drafts: Sequence[QuestionDraft], questions: Sequence[Qu
             f"{name} has keys that the grader would not accept even if a model repeated them: {some(failing)}. "
             "Write each as the bare answer, or remove its question."
         )
+
+
+def _list_orders(drafts: Sequence[QuestionDraft], questions: Sequence[Question]) -> Iterator[str]:
+    """Says how the first key that is a bare list of numbers will be graded, since the file does not show it."""
+    for draft, question in zip(drafts, questions, strict=True):
+        if (key := question.answer) and _NUMBERS.fullmatch(key) and not number(key):
+            parts = re.split("[,;] ?", key)
+            if parts != parts[::-1]:
+                is_free = grade(question, "; ".join(reversed(parts)))
+                yield (
+                    f"The parts of the key '{key[:60]}' at {draft.place} "
+                    f"{'may come in any order' if is_free else 'must come in that order'}. "
+                    "To decide this for all lists, add env.answer_lists=ordered or env.answer_lists=unordered."
+                )
+                return
 
 
 def _unused(columns: Sequence[str], records: Sequence[Record], fields: Fields) -> Iterator[str]:

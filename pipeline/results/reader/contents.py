@@ -15,6 +15,7 @@ from pipeline.results.statistics.definitions import (
     INFERENCE,
     LATER_VIEWS,
     Definition,
+    needed,
     parse,
     quoted,
     shipped,
@@ -76,12 +77,14 @@ class FolderContents:
         environment = self._environment({definition.name for definition in definitions})
         # A user's environment may have a view of one of these names, and keeps it.
         taken = {definition.name for definition in (*definitions, *environment)}
+        warning = needed({d.name: d for d in environment}, [warning_views.OWN])
         later = [
             self._scores(),
             *shipped(*LATER_VIEWS),
-            *warning_views.definitions(self.manifest, self.findings),
+            *warning_views.definitions(self.manifest, self.findings, warning),
         ]
-        return [*definitions, *(d for d in later if d.name not in taken), *environment]
+        later = [d for d in later if d.name not in taken or d in warning]
+        return [*definitions, *later, *(d for d in environment if d not in warning)]
 
     def _scores(self) -> Definition:
         columns = zip(

@@ -3,8 +3,9 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from pipeline.core.errors import InputError
 from pipeline.results.reader.database import Database
-from pipeline.results.statistics.warnings import cell_name
+from pipeline.results.statistics.warnings import OWN, cell_name
 
 SHOWN_PER_KIND = 3
 
@@ -21,6 +22,12 @@ class StudyWarning:
 
 def warnings_of(database: Database) -> list[StudyWarning]:
     rows = database.sql("FROM _warnings ORDER BY grave DESC, kind, cell, message").rows()
+    try:
+        rows += database.sql("FROM _of_environment ORDER BY kind, message").rows()
+    except (
+        InputError
+    ) as error:  # A mistake in an environment's views must not stop a sweep or hide its report.
+        rows.append((OWN, None, False, f"The view {OWN} in views.sql must give kind and message: {error}"))
     manifest = database.contents.manifest
 
     def where(cell: int | None) -> str:

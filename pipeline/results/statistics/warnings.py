@@ -1,22 +1,27 @@
 """The definitions of the view `warnings` for one folder."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from pipeline.core.money import NANO, dollars
 from pipeline.core.spec import TEXTS
 from pipeline.results.statistics.claims import level_text
-from pipeline.results.statistics.definitions import Definition, shipped, table
+from pipeline.results.statistics.definitions import Definition, shipped, table, view
 from pipeline.results.store.findings import Findings, Reach
 from pipeline.results.store.manifest import Manifest
 
 _COLUMNS = {"kind": "VARCHAR", "cell": "BIGINT", "grave": "BOOLEAN", "message": "VARCHAR"}
+OWN = "own_warnings"
+_FROM_OWN = f"SELECT kind::VARCHAR AS kind, NULL::BIGINT AS cell, false AS grave, message::VARCHAR AS message FROM {OWN}"
 
 
-def definitions(manifest: Manifest, findings: Findings) -> list[Definition]:
+def definitions(manifest: Manifest, findings: Findings, own: Sequence[Definition]) -> list[Definition]:
+    """`own` is the environment's view `own_warnings` with all that it uses, or else empty."""
     calls_models = any(model.is_llm for planned in manifest.cells for model in planned.cell.models.values())
     return [
         table("_found", _COLUMNS, list(_found(manifest, findings))),
         *(shipped("conduct") if calls_models else [table("_of_models", _COLUMNS, [])]),
+        *own,
+        view("_of_environment", _FROM_OWN) if own else table("_of_environment", _COLUMNS, []),
         *shipped("warnings"),
     ]
 

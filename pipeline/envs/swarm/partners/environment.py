@@ -61,7 +61,7 @@ class Answer(BaseModel):
 
 
 class Partners(Environment[PartnersSettings]):
-    version = 2
+    version = 3
     settings_type = PartnersSettings
     metrics = METRICS
     baselines = BASELINES

@@ -40,4 +40,5 @@ FROM _found UNION ALL FROM _of_models UNION ALL FROM _lost UNION ALL FROM _flat 
 -- Reasons to doubt the results, each with its remedy. The factor columns are NULL where it concerns all cells.
 CREATE VIEW warnings AS
 SELECT w.kind, w.message, f.* EXCLUDE (_cell)
-FROM _warnings w LEFT JOIN _levels f ON f._cell = w.cell ORDER BY w.grave DESC, w.kind, _place(w.cell), w.message;
+FROM (FROM _warnings UNION ALL FROM _of_environment) w LEFT JOIN _levels f ON f._cell = w.cell
+ORDER BY w.grave DESC, w.kind, _place(w.cell), w.message;
