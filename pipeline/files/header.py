@@ -106,7 +106,8 @@ def _reads_as_names(row: Sequence[str], below: Rows) -> bool:
     """A word over a column of numbers shows a header, even if another name recurs below or is a number."""
     heads_numbers = _heads_numbers(row, below)
     numbers = [cell for cell in row if _NUMERIC.fullmatch(cell)]
-    is_series = 1 < len(numbers) < extent(row) and numbers == sorted(set(numbers), key=lambda n: (len(n), n))
+    are_several = 1 < len(set(numbers)) == len(numbers) < extent(row)
+    is_series = are_several and numbers == sorted(numbers, key=lambda n: (len(n), n))
     for place, cell in enumerate(row):
         column = [other[place] for other in below if place < len(other) and other != row]
         asks = cell.endswith("?") and any(other.endswith("?") for other in column)
@@ -114,7 +115,7 @@ def _reads_as_names(row: Sequence[str], below: Rows) -> bool:
             return False
         if cell in numbers:
             is_period = _PERIOD.fullmatch(cell) and column and not any(map(_PERIOD.fullmatch, column))
-            if not ((is_period and (is_series or heads_numbers)) or (is_series and heads_numbers)):
+            if not ((is_period and (are_several or heads_numbers)) or (is_series and heads_numbers)):
                 return False
     return True
 

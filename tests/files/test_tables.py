@@ -151,6 +151,7 @@ def test_reading_text_loads_no_heavy_library():
     [
         "n,kind,boats\n1,kind,4\n2,yawl,6\n",
         "town,1990,2000\nEly,3,4\nRye,5,6\n",
+        "2000,1990,town\n3,4,Ely\n5,6,Rye\n",
         "town,2024-01,2024-02\nEly,3,4\nRye,5,6\n",
         "town,boats,1,2\nEly,3,7,4\nRye,5,8,6\n",
     ],

@@ -129,6 +129,7 @@ def test_a_missing_or_short_file_is_refused_when_settings_are_read():
     ("name", "text", "keys"),
     [
         ("a.tsv", "Combien font 2, plus 3 ?\t5\nCombien de grammes fait un kilo ?\t1,000\n", ["5", "1,000"]),
+        ("a.tsv", "Double 4.\t8\nAdd 2 to 9.\t11\nTake 1 from 7.\t6\n", ["8", "11", "6"]),
         ("a.tsv", "三加四等于几？\t7\n哪座山最高？\t珠峰\n", ["7", "珠峰"]),
         ("a.csv", "question;answer\nHalb von 7?;3,5\nUnd von 2400?;1.200\n", ["3.5", "1200"]),
         ("a.csv", "question,answer\nWhich release?,3.141.592\nHow far?,0.5\n", ["3.141.592", "0.5"]),

@@ -26,6 +26,7 @@ USUAL_NAMES = {
     }.items()
 }
 _OPTION_COLUMN = re.compile(r"((?:option|choice|ending|answer|opt|op|sol)_?|)\(?([a-z]|\d\d?)\)?")
+_NUMBER = re.compile(r"-?\d[\d.,]*")
 _DISTRACTOR = re.compile(r"(?:best_)?(?:incorrect_answer|wrong_answer|distractor)_?\d*")
 _DISTRACTOR_LISTS = ("incorrect_answers", "wrong_answers", "distractors")
 
@@ -93,8 +94,9 @@ def _pair_columns(rows: Sequence[Sequence[str]]) -> list[str] | None:
     if any(re.search(r"\t|[;|] ?\S*$", text) for text, _ in rows):  # The file has another separator.
         return None
     asks = ["?" in plain(text) for text, _ in rows]
-    sums = [len(words_of(text)) > 3 and re.fullmatch(r"-?\d[\d.,]*", key) is not None for text, key in rows]
-    return ["question", "answer"] if all(sums) or (asks[0] and 2 * sum(asks) > len(rows)) else None
+    sums = [len(words_of(text)) > 3 and _NUMBER.fullmatch(key) is not None for text, key in rows]
+    has_no_names = asks[0] or _NUMBER.fullmatch(rows[0][1])
+    return ["question", "answer"] if has_no_names and 2 * sum(map(max, asks, sums)) > len(rows) else None
 
 
 def _mmlu_columns(rows: Sequence[Sequence[str]]) -> list[str] | None:
