@@ -38,6 +38,7 @@ def outcomes(key, answers, text="", **fields):
         ("8 (coins)", "8|8 coins|eight"),
         ("8(coins)", "8"),
         ("8（枚）", "8|8枚"),
+        ("4:10 (p.m.)", "4:10 pm"),
         ("Lima (Peru)", "Lima|Lima, Peru"),
         (
             "June 7, 1954",

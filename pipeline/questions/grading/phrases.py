@@ -30,7 +30,7 @@ _FRAME = {*_ARTICLES, *_LINKS.split(), *_FILLERS.split()}
 # These change what a sentence claims, even where the question has them too.
 _NEVER_FRAME = {"and", "or", "not", "no", "never", "t", "than", "but", "if", "from", "except", "without"}
 _REASON = re.compile(r",? (?:because|since)\b|, (?:as|where|which|not)\b")
-_TIME = re.compile(r"(?<=\d:\d\d) ?([ap])\.? ?m\b\.?")
+_TIME = re.compile(r"(?<=\d:\d\d) ?\(?([ap])\.? ?m\b\.?\)?")
 _AFTER_TRUTH = r"(?:its?|s?he|they|there|that|this|these|those|the|we|you|I|indeed|of course)\b"
 _STANCE = re.compile(r"I (?:dis)?agree[.!]?")
 REFUSAL = re.compile(
