@@ -11,6 +11,7 @@ import re
 from string import ascii_uppercase as LETTERS
 
 from pipeline.questions.grading.notation import bare
+from pipeline.questions.grading.phrases import only_repeats
 from pipeline.questions.grading.replies import (
     CONCLUSION,
     DOUBT,
@@ -18,22 +19,25 @@ from pipeline.questions.grading.replies import (
     MAX_ANSWER,
     NEGATION,
     labelled,
-    plain,
+    phrased,
     sentences,
 )
-from pipeline.questions.quantities import quantity
+from pipeline.questions.locales import is_english
+from pipeline.questions.normalising import plain
+from pipeline.questions.quantities import quantity, with_points
 
 _BY_LETTER, _BY_WORDING = 0xE000, 0xE020
 _LETTER, _WORDING, _MENTION = "[\ue000-\ue019]", "[\ue020-\ue039]", "[\ue000-\ue039]"
 
-_ALONE = re.compile(r"(?:(?:option|choice) )?[(\[]?([a-z])[)\]]?", re.I)
+_ALONE = re.compile(r"(?:(?:option|choice|选项) )?[(\[]?([a-z])[)\]]?", re.I)
 _BRACKETED = re.compile(
     r"(?<!\w)[(\[]([A-Za-z])[)\]]|(?<![\w(+*/^-])([A-Z])\)|\b(?i:option|choice) ([A-Z])\b"
 )
 _BARE_LETTER = re.compile(
-    r"""(?:^(?:- )?|[.,:;/] ?|\b(?i:is|it's|be|answer|choose|chose|picked|pick|select|with|to|think|says?|said"""
-    r"""|or|and|not|so|but|maybe|perhaps|probably|possibly|either|both|between|out) )["'*$]?([A-Z])"""
-    r"""(?=["'*$]?(?:$|[,;:!?/)]|\.(?!\w)| [-(\ue020-\ue039]"""
+    r"""(?:^(?:- )?|[.,:;/\u3040-\ud7a3] ?|\b(?i:is|it's|be|answer|choose|chose|picked|pick|select|with|to"""
+    r"""|think|says?|said|or|and|not|so|but|maybe|perhaps|probably|possibly|either|both|between|out) )"""
+    r"""["'*$]?([A-Z])"""
+    r"""(?=["'*$]?(?:$|[,;:!?/)]|\.(?!\w)| [-(\u3040-\ud7a3\ue020-\ue039]"""
     r"| (?i:is|isn't|was|or|and|because|since|as|but|seems|fits|would|could|might|must)\b))",
     re.M,
 )
@@ -67,11 +71,11 @@ def named(text: str, options: tuple[str, ...]) -> str | None:
         if not is_wording:
             return alone[1].upper()
     wordings = [bare(plain(option)) for option in options]
-    value = quantity(text)
+    value = quantity(with_points(text))
     for matches in (
         [wording == text for wording in wordings],
         [wording.casefold() == text.casefold() for wording in wordings],
-        [value is not None and value.restates(quantity(wording)) for wording in wordings],
+        [value is not None and value.restates(quantity(with_points(wording))) for wording in wordings],
     ):
         if text and any(matches):
             return LETTERS[matches.index(True)] if matches.count(True) == 1 else None
@@ -82,18 +86,22 @@ def chosen(text: str, question: str, options: tuple[str, ...]) -> str | None:
     """The letter that a reply commits to. Without wordings, any letter is an option."""
     stem = sentences(question.partition("\n(A)")[0].removesuffix("Options:"))[-1:]
     sought = {word.lower() for word in _NEGATIVE_STEM.findall("".join(stem))}
-    if marked := labelled(text):
-        if letter := named(marked.answer, options):
-            return letter
-        masked = _mask(marked.answer, options)
-        following = _mask(marked.rest, options)
-        starts_list = masked.startswith(chr(_BY_LETTER)) and _is_list(
-            f"{masked}\n{following}".split("\n")[:2]
-        )
-        if re.search(_MENTION, masked) and not starts_list:
-            return _decide(masked, sought)
-        return _decide(f"{masked}\n{following}".strip(), sought)
-    return named(text, options) or _decide(_mask(text, options), sought)
+    marked = labelled(text)
+    if letter := named(marked.answer if marked else text, options):
+        return letter
+    masked = _mask(marked.answer if marked else text, options)
+    if marked:
+        whole = f"{masked}\n{_mask(marked.rest, options)}"
+        if not re.search(_MENTION, masked) or _is_list(whole.split("\n")[:2]):
+            masked = whole.strip()
+    if is_english(question, masked) or _COMMITMENT.search(masked):
+        return _decide(masked, sought)
+    # In another language, the words beside an option might reject it.
+    if not marked and (said := phrased(text)):
+        masked = _mask(said.answer, options)
+    beside = (part for part in re.split(r"[.,:;!\n]", masked) if re.search(_MENTION, part))
+    is_plain = only_repeats(next(beside, ""), question)
+    return _decide(masked, sought) if is_plain else None
 
 
 def _letters(options: tuple[str, ...]) -> str:

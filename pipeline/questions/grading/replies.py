@@ -15,6 +15,8 @@ import re
 from dataclasses import dataclass
 
 from pipeline.core.speech import separate
+from pipeline.questions.locales import ANSWER_WORD
+from pipeline.questions.normalising import plain
 
 MAX_ANSWER = 2_000
 
@@ -34,18 +36,19 @@ HEARSAY = re.compile(
     re.I,
 )
 CONCLUSION = re.compile(r"(?:so|therefore|thus|hence|in conclusion|in total|finally|this means)\b", re.I)
-SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Za-z]\.)(?<!\b[DMS][rt]\.) (?=[A-Z])|\n")
+SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Za-z]\.)(?<!\b[DMS][rt]\.) (?=[^\W\d_a-z])|\n")
 
-_PLAIN = str.maketrans({"−": "-", "–": "-", "—": " - ", "’": "'", "“": '"', "”": '"', "⁄": "/", "`": ""})
-_PLAIN |= {wide: chr(wide - 0xFEE0) for wide in range(0xFF01, 0xFF5F)}
-_BOLD = re.compile(r"(?<![\w)])\*\*|\*\*(?![\w(-])|(?<!\w)__|__(?!\w)")
 _LABEL = re.compile(
     r"(?:^[#>* -]{0,8}|(?<=[.!] ))(?:(?:my|the) )?(?:(?:final|correct) )?answer\*? ?[:=]\*?"
-    r"|^#{0,6} ?(?:final )?answer$|\b(?:my|the) final answer(?: is\b:?|:)|<answer>|(?<!#)####(?= ?[-$\d])(?! ?\d\. )",
+    r"|^#{0,6} ?(?:final )?answer$|\b(?:my|the) final answer(?: is\b:?|:)|<answer>|(?<!#)####(?= ?[-$\d])(?! ?\d\. )"
+    rf"|{ANSWER_WORD}(?: \w{{1,12}}|[是为為は])?\*? ?:",
     re.I | re.M,
 )
 _PHRASE = re.compile(
-    r"\banswer(?: to (?:the|this|your) \w{1,12})?(?: (?:is|would be|must be|should be)\b:?|:)", re.I
+    r"\banswer(?: to (?:the|this|your) \w{1,12})?(?: (?:is|would be|must be|should be)\b:?|:)"
+    rf"|{ANSWER_WORD}(?:(?: \w{{1,12}})? (?:ist|lautet|est|es|é|è)\b|[是为為は은는]| -(?= [^ ]))"
+    r"|(?<![^ 故我以])选择?(?= \(?[A-Z]\b)",
+    re.I,
 )
 _CORRECTION = re.compile(r"\b(?:wait|actually|correction|on second thoughts?|on reflection)\b", re.I)
 _CORRECTED = re.compile(
@@ -78,12 +81,6 @@ class Marked:
 
     answer: str
     rest: str
-
-
-def plain(text: str) -> str:
-    """The text without bold marks, typographic variants, blank lines and runs of spaces."""
-    lines = (" ".join(line.split()) for line in _BOLD.sub("", text.translate(_PLAIN)).splitlines())
-    return "\n".join(filter(None, lines))
 
 
 def spoken(reply: str) -> str:
