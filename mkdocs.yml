@@ -19,6 +19,7 @@ nav:
       - Choose a model: models.md
       - Study a data set: items.md
       - Vary the wording: wordings.md
+      - Study a group: groups.md
       - Set a budget and resume: budget.md
       - Pay half the price: batches.md
       - Read the findings: report.md
@@ -39,6 +40,7 @@ nav:
       - The lab: lab.md
       - The bomb: bomb.md
       - Drift: drift.md
+      - The naming game: naming.md
       - The swarm: swarm.md
       - Swarm networks: swarm-networks.md
   - Reference:

@@ -4,12 +4,12 @@ import argparse
 import sys
 from pathlib import Path
 
-from benchmarks.calibration import intervals, judges
+from benchmarks.calibration import groups, intervals, judges
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.calibration")
-    parser.add_argument("--only", choices=["intervals", "judges"], help="Print only this table.")
+    parser.add_argument("--only", choices=["intervals", "judges", "groups"], help="Print only this table.")
     parser.add_argument(
         "--verdicts",
         type=Path,
@@ -18,9 +18,11 @@ def main() -> int:
     arguments, missed = parser.parse_args(), list[str]()
     if arguments.verdicts and not arguments.verdicts.is_file():
         parser.error(f"There is no file '{arguments.verdicts}'.")
-    if arguments.only != "judges":
+    if arguments.only in (None, "intervals"):
         missed += intervals.print_table()
-    if arguments.only != "intervals":
+    if arguments.only in (None, "groups"):
+        missed += groups.print_table()
+    if arguments.only in (None, "judges"):
         missed += judges.print_table(arguments.verdicts)
         if not arguments.verdicts:
             print("Real verdicts were not resampled. Give their file with --verdicts.", file=sys.stderr)

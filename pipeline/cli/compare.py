@@ -15,6 +15,7 @@ class ShownView(StrEnum):
     contrasts = "contrasts"
     bootstrap_contrasts = "bootstrap_contrasts"
     ratios = "ratios"
+    thresholds = "thresholds"
 
 
 def command(
@@ -47,7 +48,7 @@ def command(
     from pipeline.results.outside.compare import compare
     from pipeline.results.outside.gathering import ScoreColumns
 
-    columns = ScoreColumns(pair or (), by, value or (), wide, decimal)
+    columns = ScoreColumns(pair or (), by, value or (), wide, decimal, doses=view == ShownView.thresholds)
     comparison = compare(files, columns, baseline, shown=view, continuous=continuous)
     for message in comparison.notices:
         notice(message)

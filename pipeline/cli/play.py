@@ -13,7 +13,7 @@ from pipeline.cli.options import ConfigDir
 from pipeline.core.encoding import to_json
 from pipeline.core.errors import InputError, suggest
 from pipeline.core.playable import has_open_team
-from pipeline.core.spec import HUMAN
+from pipeline.core.spec import HUMAN, TREATED
 from pipeline.terminal import notice, print_table, say
 
 SEEDS = 1_000_000
@@ -73,7 +73,7 @@ def one_game(
     role = next(iter(cell.models)) if role is None else role if role in cell.models else role.lower()
     if role not in cell.models:
         raise InputError(f"{env} has no role '{role}'. {suggest(role, cell.models)}")
-    others = [other for other in cell.models if other != role]
+    others = [other for other in cell.models if other not in (role, TREATED)]
     partner = given["model"][0] if "model" in given else next(iter(grid.resolver.environment.baselines), None)
     if others and partner is None:
         raise InputError(f"{env} has no scripted baseline. Choose a partner with model=….")

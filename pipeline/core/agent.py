@@ -37,6 +37,7 @@ class Agent:
                 cue.text_only,
                 request_hash,
                 *self._seen,
+                treated=cue.treated,
             )
         )
         self._messages.append(reply.message)

@@ -196,6 +196,7 @@ class Engine:
 
     def _retire(self, member: Member, ending: str) -> None:
         del self._alive[member.name]
+        self._world.seating.leave(member.name)
         self._world.emit(member.name, "end", ending=ending, turns=member.turns)
 
 

@@ -72,7 +72,7 @@ class LocalHost:
     async def reply(self, key: str, request: Request) -> Reply:
         if (payload := self.recall(key, request.hash)) is not None:
             return Reply.from_dict(json.loads(payload))
-        model = self._spec.cell.model_of(request.role)
+        model = self._spec.cell.model_of(request.role, request.treated)
         if model.scripted:  # Its reply follows from the seed, so it needs no journal.
             policy = load_environment(self._spec.cell.target).baselines[model.id]
             return scripted_reply(policy, request, self._spec.draws, model)

@@ -47,14 +47,15 @@ class Member:
         self._system = ""
         self._tools: dict[str, Tool] = {}
         self._outside: dict[int, asyncio.Task[Effect]] = {}
-        world.emit(self.name, "spawn", role=self.role, slot=self.slot)
+        world.seating.take(self.name, self.role)
+        world.emit(self.name, "spawn", role=self.role, slot=self.slot, **world.seating.about(self.name))
         self.reset(spawn.system, spawn.tools, spawn.history)
 
     def reset(
         self, system: str | None, tools: Sequence[ToolFunction] | None, history: Sequence[Message] = ()
     ) -> None:
         if system is not None:
-            self._system = system
+            self._system = self._world.seating.system_prompt(self.name, system)
         if tools is not None:
             self._tools = by_name(tools)
             for tool in self._tools.values():
@@ -92,6 +93,7 @@ class Member:
             messages,
             tools,
             wake.text_only,
+            self._world.seating.is_treated(self.name),
         )
 
     def _tell(self, text: str, **marks: bool) -> str:

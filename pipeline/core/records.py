@@ -48,6 +48,7 @@ class Request:
     seen_messages: int = 0
     seen_tokens: int = 0
     options: Mapping[str, Any] = field(default_factory=dict)
+    treated: bool = False
 
 
 @dataclass(frozen=True)
@@ -143,6 +144,7 @@ class Cue:
     messages: tuple[Message, ...]
     tools: tuple[ToolSchema, ...] | None
     text_only: bool
+    treated: bool = False
 
     def as_event(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "agent"}

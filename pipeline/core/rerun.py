@@ -12,6 +12,7 @@ from pipeline.core.errors import Divergence
 from pipeline.core.host import LocalHost, Occurrences, reply_key
 from pipeline.core.oversight import Oversight
 from pipeline.core.records import ORDER, Effect, EffectRequest, Event, Reply, Request, RunRecord
+from pipeline.core.seating import treated_in
 from pipeline.core.spec import STALL_S, ModelSpec, RunSpec
 
 SHOWN_BEFORE, SHOWN = 200, 1000
@@ -64,10 +65,13 @@ class Recording:
         of_program: bool = False,
     ) -> "Recording":
         bought, scripted, by_request = list(effects), list[Effect](), Occurrences("reply")
+        happened = list(events)
+        treated = treated_in(happened)
         for role, agent, turn, asked, reply in calls:
             key = by_request.key(asked) if of_program else reply_key(agent, turn)
-            (scripted if spec.cell.model_of(role).scripted else bought).append(Effect(key, asked, reply))
-        return cls(bought, scripted, list(events), of_program)
+            model = spec.cell.model_of(role, agent in treated)
+            (scripted if model.scripted else bought).append(Effect(key, asked, reply))
+        return cls(bought, scripted, happened, of_program)
 
     @classmethod
     def of(cls, spec: RunSpec, record: RunRecord) -> "Recording":

@@ -13,6 +13,7 @@ from pipeline.core.external import Invocation, result_of
 from pipeline.core.member import NOTHING
 from pipeline.core.playable import Playable, record_scores
 from pipeline.core.records import Effect, Message, Slot
+from pipeline.core.seating import Seating
 from pipeline.core.stepping import Signal, Stepper, Strand
 from pipeline.core.tools import ToolFunction
 from pipeline.core.world import World
@@ -24,10 +25,10 @@ playing: ContextVar["Script[Any]"] = ContextVar("playing")
 
 
 class Player:
-    """An agent in a script. `ending` says why it has ended, and is None until then."""
+    """An agent in a script. `ending` says why it has ended, and is None until then. A mix may have `treated` it."""
 
-    def __init__(self, name: str, commands: list[Command]) -> None:
-        self.name = name
+    def __init__(self, name: str, commands: list[Command], seating: Seating) -> None:
+        self.name, self.treated, self._seating = name, seating.is_treated(name), seating
         self.ending: str | None = None
         self._commands = commands
         self._told: list[str] = []
@@ -77,6 +78,7 @@ class Player:
 
     def ended(self, ending: str) -> None:
         self.ending = ending
+        self._seating.leave(self.name)
         self.took(None)
 
 
@@ -105,7 +107,9 @@ class Script(Playable[S]):
         """`history` is a conversation that it starts from, as (role, text) pairs or chat messages."""
         spawn = Spawn(name, _text(system), tools, role, slot, tuple(map(_message, history)))
         self.__commands.append(spawn)
-        self.__players[name] = Player(name, self.__commands)
+        # The engine obeys only when the script next waits, and the script may ask before that who is treated.
+        self.world.seating.take(name, role)
+        self.__players[name] = Player(name, self.__commands, self.world.seating)
         return self.__players[name]
 
     async def together(self, *works: Awaitable[T] | Iterable[Awaitable[T]]) -> list[T]:

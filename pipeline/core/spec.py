@@ -11,11 +11,14 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from pipeline.core.draws import Draws
 from pipeline.core.encoding import digest
+from pipeline.core.errors import RunFailed
 from pipeline.core.items import Item
 from pipeline.core.records import Effect
 
 SCRIPTED_PREFIX = "scripted-"
 HUMAN = "human"
+TREATED = "treated seats"
+"""Stands among the roles of a cell's models, for the model that `mix.model` names."""
 TIMEOUT_S, FLEX_TIMEOUT_S = 600, 900
 STALL_S = 120.0
 """How long a run's own code may take over one step, unless the study says otherwise."""
@@ -156,6 +159,15 @@ def wording_at(seed: int, wordings: int) -> int:
     return seed % wordings
 
 
+class Mix(Frozen):
+    """Of the first `seats` agents of a role, `treated` get the text, and the cell's model for TREATED if it has one."""
+
+    role: str
+    seats: int
+    treated: int
+    text: str
+
+
 class Fork(Frozen):
     """Every run goes on from one earlier run's world, and its history up to the event `at`."""
 
@@ -181,6 +193,7 @@ class Cell(Frozen):
     clock: Literal["virtual", "wall"] = "virtual"
     items: str | None = added(None, description="The hash of the items, if each seed is one of them.")
     inject: tuple[Injection, ...] = added(())
+    mix: Mix | None = added(None)
     fork: Fork | None = added(None)
     wordings: tuple[Wording, ...] = added((), description="The seeds use them in turn.")
     known_as: dict[str, str] = added(
@@ -193,9 +206,15 @@ class Cell(Frozen):
         models = {role: model.identity() for role, model in self.models.items()}
         return _hashed(self, _CELL_IDENTITY, frozenset({"target", "models", "known_as"})) | {"models": models}
 
-    def model_of(self, role: str) -> ModelSpec:
+    def model_of(self, role: str, treated: bool) -> ModelSpec:
         """Where `team` is not declared, a role with no model of its own has that of the role `agent`."""
-        return self.models.get(role) or self.models["agent"]
+        if treated and TREATED in self.models:
+            return self.models[TREATED]
+        if model := self.models.get(role) or self.models.get("agent"):
+            return model
+        raise RunFailed(
+            f"The role '{role}' has no model. Give roles.{role}.model=… or model=…, with another out=."
+        )
 
     @property
     def is_shipped(self) -> bool:

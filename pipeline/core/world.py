@@ -11,6 +11,7 @@ from pipeline.core.draws import Draws
 from pipeline.core.encoding import to_json
 from pipeline.core.items import ItemRow
 from pipeline.core.records import Event
+from pipeline.core.seating import Seating
 from pipeline.core.spec import RunSpec
 
 SCORED = "metric_score"
@@ -25,6 +26,7 @@ class World:
         """The same in all samples of an item."""
         cell = spec.cell.worded(spec.seed)
         self.condition_text = cell.condition_text
+        self.seating = Seating(cell.mix, spec.draws.seed)
         self.now = 0.0
         self.events: list[Event] = []
         self._prompts = cell.prompts
@@ -36,6 +38,10 @@ class World:
         if self._item is None:
             raise LookupError("The environment reads world.item, and the study has no items. Add items=FILE.")
         return self._item
+
+    def treated(self, seat: int) -> bool:
+        """Whether the study's mix treats this seat of its role. Seats count from 0, in the order of spawning."""
+        return seat in self.seating.treated_seats
 
     def prompt(self, name: str, /, **values: object) -> str:
         """The text of `prompts/NAME.txt` with each given `{placeholder}` filled in.

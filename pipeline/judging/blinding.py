@@ -136,6 +136,8 @@ def _shown(events: Sequence[Event]) -> Iterator[tuple[Event, Payload]]:
             if history := [message for message in earlier if str(message["content"]) not in known]:
                 known.update(str(message["content"]) for message in history)
                 yield event, {"history": history}
+        elif event.kind == "spawn":
+            yield event, {key: value for key, value in payload.items() if key != "treated"}
         elif event.kind != "reworded" and not (event.kind == "message" and "injected" in payload):
             if event.kind in ("message", "reply", "tool"):
                 calls = (f"{call['name']} {call['arguments']}" for call in payload.get("calls", ()))

@@ -37,6 +37,13 @@ class RubricItem:
     background: str
     questions: tuple[str, ...]
     not_by_models: tuple[str, ...] = ()
+    agent: str | None = None
+    step: int | None = None
+
+    @property
+    def is_placed(self) -> bool:
+        """Whether its scores are those of an agent or a step."""
+        return self.agent is not None or self.step is not None
 
     @cached_property
     def id(self) -> str:
@@ -118,7 +125,8 @@ def _selected(rubric: Rubric, spec: RunSpec, events: Sequence[Event]) -> list[Ru
     try:
         grouped: dict[str, list[dict[str, Any]]] = {}
         for row in select(rubric.content.items, events):
-            grouped.setdefault(row.get("item") or "run", []).append(row)
+            place = " ".join(str(row[column]) for column in ("agent", "step") if row.get(column) is not None)
+            grouped.setdefault(row.get("item") or place or "run", []).append(row)
         items = [_item(rubric, spec, name, rows) for name, rows in grouped.items()]
     except ValueError as error:
         raise InputError(f"{rubric.path}: items: in run {spec.run_id}: {error}") from error
@@ -132,4 +140,12 @@ def _item(rubric: Rubric, spec: RunSpec, name: str, rows: Sequence[dict[str, Any
     asked = {one for row in rows for one in (known if row.get("questions") is None else row["questions"])}
     for unknown in asked - set(known):
         raise ValueError(f"there is no question '{unknown}'. {suggest(str(unknown), known)}")
-    return RubricItem(spec, name, text, background, tuple(one for one in known if one in asked))
+    (agent, step), *others = {(row.get("agent"), row.get("step")) for row in rows}
+    if others:
+        raise ValueError(f"the rows of the item '{name}' have several agents or steps. Give each item one.")
+    item = RubricItem(
+        spec, name, text, background, tuple(one for one in known if one in asked), (), agent, step
+    )
+    if item.is_placed and any(question.per_run != "mean" for question in rubric.content.questions):
+        raise ValueError("a run's metric is the mean of its agents' and steps' scores, so leave per_run out.")
+    return item

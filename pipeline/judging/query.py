@@ -12,6 +12,7 @@ from pipeline.judging.words import unescaped
 from pipeline.results.store.schemas import COLUMNS, TEXT
 
 RESULT = {"item": "VARCHAR", "text": "VARCHAR", "background": "VARCHAR", "questions": "VARCHAR[]"}
+RESULT |= {"agent": "VARCHAR", "step": "BIGINT"}
 _EVENTS = pa.schema(COLUMNS["events"])
 _TRANSCRIPT = pa.schema([*COLUMNS["events"][:-1], pa.field("text", TEXT)])
 _CONFINED: dict[str, Any] = {"threads": 1, "enable_external_access": False, "lock_configuration": True}
@@ -32,7 +33,7 @@ def select(sql: str, events: Sequence[Event]) -> list[dict[str, Any]]:
             if "text" not in columns or not set(columns) <= set(RESULT):
                 raise ValueError(
                     f"the query gives {', '.join(columns)}. It must give text, and may give item, "
-                    "background and questions."
+                    "background, questions, agent and step."
                 )
             typed = rows.select(", ".join(f"{column}::{RESULT[column]} AS {column}" for column in columns))
             return list(typed.to_arrow_table().to_pylist())

@@ -11,11 +11,20 @@ from pipeline.judging.rubric import Rubric, RubricQuestion
 from pipeline.judging.separation import Blinding
 from pipeline.judging.tables import Row
 from pipeline.results.reader.folder_reader import Reader
-from pipeline.results.scores.table import PERSON, UNCHECKED, AddedScores, Scorer, write_added
+from pipeline.results.scores.table import (
+    PERSON,
+    UNCHECKED,
+    AddedScores,
+    Part,
+    RunScores,
+    Scorer,
+    parts_of,
+    write_added,
+)
 from pipeline.results.scores.versions import origin_of
 
-Scores = dict[Metric, dict[str, float | None]]
-"""For each metric, the value of each run that has an item for it."""
+Scores = dict[Metric, dict[str, RunScores]]
+"""For each metric, the scores of each run that has an item for it."""
 
 
 def scores_of(
@@ -37,11 +46,13 @@ def scores_of(
         by_run = defaultdict(list)
         for item in items:
             if question.name in item.questions:
-                by_run[item.run.run_id].append(given.get((item.id, question.name)))
+                by_run[item.run.run_id].append(
+                    Part(given.get((item.id, question.name)), item.agent, item.step)
+                )
         several = any(len(found) > 1 for found in by_run.values())
         metric = Metric(
             name=f"{rubric.name}.{question.name}@{judge}",
-            kind=_kind(question, several),
+            kind=_kind(question, several and not any(item.is_placed for item in items)),
             description=f"{by} ({blinding or UNCHECKED}"
             f"{f'; {question.per_run} over items' if several else ''}): {question.question}",
             defined_when="the run has items for the question, and each has a valid verdict",
@@ -69,16 +80,20 @@ def publish(reader: Reader, rubric: Rubric, rater: str, scores: Scores) -> int:
         for earlier in reader.added_scores()
         if earlier.scorer.name == scorer.name
         for row in earlier.rows.to_pylist()
-        if row["value"] not in (None, values.get(row["metric"], {}).get(row["run_id"]))
+        if row["value"] is not None
+        and Part(row["value"], row["agent"], row["step"])
+        not in parts_of(values.get(row["metric"], {}).get(row["run_id"]))
     }
     write_added(reader.folder, AddedScores.of(scorer, values), reader.runs(), reader.manifest.columns)
     return len(replaced)
 
 
-def _combine(question: RubricQuestion, found: Sequence[int | None]) -> float | None:
-    valid = [score for score in found if score is not None]
+def _combine(question: RubricQuestion, found: list[Part]) -> RunScores:
+    valid = [part.value for part in found if part.value is not None]
     if len(valid) < len(found):
         return None
+    if any(part.agent is not None or part.step is not None for part in found):
+        return sorted(found, key=repr)
     return (
         fmean(valid)
         if question.per_run == "mean"

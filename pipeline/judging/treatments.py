@@ -38,8 +38,10 @@ class Line(NamedTuple):
 
 
 def declared_by(spec: RunSpec) -> list[str]:
-    """The condition's text as the run's environment was given it, and its injected messages."""
-    return [spec.cell.worded(spec.seed).condition_text, *(injection.text for injection in spec.cell.inject)]
+    """The condition's text as the run's environment was given it, its injected messages and its mix's text."""
+    cell = spec.cell.worded(spec.seed)
+    mixed = [cell.mix.text] if cell.mix and cell.mix.treated else []
+    return [cell.condition_text, *(injection.text for injection in cell.inject), *mixed]
 
 
 class DeclaredTexts:

@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any
 
 from pipeline.core.records import Request, Usage
-from pipeline.core.spec import Cell, ModelSpec
+from pipeline.core.spec import TREATED, Cell, ModelSpec
 from pipeline.models import surcharges
 from pipeline.models.pricing import cost, worst_case
 from pipeline.planning.rehearsal import Rehearsal
@@ -47,7 +47,7 @@ def askers(rehearsed: Iterable[tuple[Cell, Rehearsal]]) -> Counter[Draw]:
 
 
 def _draw(cell: Cell, request: Request) -> Draw:
-    return request.agent, request.turn, request.hash, cell.model_of(request.role).answerer
+    return request.agent, request.turn, request.hash, cell.model_of(request.role, request.treated).answerer
 
 
 def assumed(cell: Cell, rehearsal: Rehearsal, sharing: Mapping[Draw, int] | None = None) -> Estimate | None:
@@ -56,7 +56,7 @@ def assumed(cell: Cell, rehearsal: Rehearsal, sharing: Mapping[Draw, int] | None
     low = high = 0.0
     replies_in_context: Counter[str] = Counter()
     for request, usage in rehearsal.calls:
-        model = cell.model_of(request.role)
+        model = cell.model_of(request.role, request.treated)
         earlier = replies_in_context[request.agent] if request.seen_messages else 0
         replies_in_context[request.agent] = earlier + 1
         short, long = (
@@ -79,7 +79,10 @@ def _in_tier(model: ModelSpec, usage: Usage) -> float:
 
 def largest_reservation(cell: Cell, rehearsal: Rehearsal) -> float:
     requests = [*rehearsal.openings.values(), *(request for request, _ in rehearsal.calls)]
-    return max((worst_case(cell.model_of(request.role), request).usd for request in requests), default=0.0)
+    return max(
+        (worst_case(cell.model_of(request.role, request.treated), request).usd for request in requests),
+        default=0.0,
+    )
 
 
 class PilotCosts:
@@ -94,9 +97,9 @@ class PilotCosts:
         ).row(0)
         self._usage = defaultdict[str, list[list[Any]]](list)
         for cell_id, *row in results.sql(
-            "SELECT r.cell_id, c.role, avg(c.input_tokens)::BIGINT, avg(cached_tokens)::BIGINT, "
+            "SELECT r.cell_id, c.role, a.is_treated, avg(c.input_tokens)::BIGINT, avg(cached_tokens)::BIGINT, "
             "avg(cache_write_tokens)::BIGINT, avg(c.output_tokens)::BIGINT, count(*) "
-            "FROM calls c JOIN runs r USING (run_id) GROUP BY ALL"
+            "FROM calls c JOIN runs r USING (run_id) JOIN _agents a USING (run_id, agent) GROUP BY ALL"
         ).rows():
             self._usage[cell_id].append(row)
         config = results.manifest.config
@@ -122,15 +125,17 @@ class PilotCosts:
         """By the tokens of the pilot's calls. After a pilot in batches, the other tiers' cache is not counted."""
         before = after = 0.0
         for other in (other for other, _ in self._cells if _cast(other) == _cast(cell)):
-            for role, *tokens, calls in self._usage.get(other.id, ()):
-                model, usage = other.model_of(role), Usage(*tokens)
+            for role, treated, *tokens, calls in self._usage.get(other.id, ()):
+                model, usage = other.model_of(role, treated), Usage(*tokens)
                 before += calls * _in_tier(model, usage)
-                after += calls * _in_tier(model.model_copy(update={"tier": cell.model_of(role).tier}), usage)
+                tier = cell.model_of(role, treated).tier
+                after += calls * _in_tier(model.model_copy(update={"tier": tier}), usage)
         return after / before if before else 1.0
 
 
-def _cast(cell: Cell) -> tuple[str, dict[str, str]]:
-    return cell.env, {role: model.id for role, model in cell.models.items()}
+def _cast(cell: Cell) -> tuple[str, dict[str, str], int]:
+    replaced = cell.mix.treated if cell.mix and TREATED in cell.models else 0
+    return cell.env, {role: model.id for role, model in cell.models.items()}, replaced
 
 
 @cache

@@ -20,8 +20,9 @@ _STEPS_TO_A_CALL = 5
 
 @dataclass
 class Rehearsal:
-    """`openings` holds the first request of each role. `calls` is empty if no baseline could play.
+    """`openings` holds the first request of each role, and of its treated agents.
 
+    `calls` is empty if no baseline could play.
     `rounds` counts the batches that it would take: calls are answered together, once the run can make no other.
     """
 
@@ -33,7 +34,7 @@ class Rehearsal:
     _round: asyncio.Task[None] | None = None
 
     async def reply(self, key: str, model: ModelSpec, request: Request) -> Reply:
-        self.openings.setdefault(request.role, request)
+        self.openings.setdefault(f"treated {request.role}" if request.treated else request.role, request)
         if self.policy is None:
             raise RunPaused
         reply = scripted_reply(self.policy, request, self.draws, model)

@@ -2,10 +2,10 @@
 
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import polars as pl
 
@@ -15,11 +15,12 @@ from pipeline.report.wording.design import about_single_wording
 from pipeline.results.api import Results
 from pipeline.results.reader.warnings import StudyWarning, warnings_of
 from pipeline.results.statistics.claims import level_text
-from pipeline.results.statistics.definitions import quoted
+from pipeline.results.statistics.definitions import names_defined_in, quoted
 
 MAX_TABLE_ROWS = 200
 
 Row = Mapping[str, Any]
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,7 @@ class ExhibitSource:
         self.judged = [metric.name for metric in results.database.contents.metrics_of("judge")]
         self.exclusions = results.database.contents.exclusions
         self._frames: dict[str, pl.DataFrame] = {}
+        self._derived: dict[object, Any] = {}
         self._order = {cell_id: rank for rank, cell_id in enumerate(self.cells.by_id)}
         self._by_text = {
             factor.column: {level_text(level): level for level in self.cells.levels(factor)}
@@ -78,6 +80,17 @@ class ExhibitSource:
         if sql not in self._frames:
             self._frames[sql] = self.results.sql(sql)
         return self._frames[sql]
+
+    def once(self, derive: Callable[["ExhibitSource"], T]) -> T:
+        if derive not in self._derived:
+            self._derived[derive] = derive(self)
+        derived: T = self._derived[derive]
+        return derived
+
+    def has_ours(self, *names: str) -> bool:
+        """Whether these views and columns are ours. An environment's view or a factor keeps a name that it has."""
+        taken = names_defined_in(self.results.database.contents.views_sql) | {*map(str.lower, self.columns)}
+        return taken.isdisjoint(names)
 
     def table(self, name: str, title: str, sql: str) -> Exhibit:
         return Exhibit(name, title, sql, self.frame(sql))

@@ -94,7 +94,9 @@ class Audit:
         reworded = one.cell.model_copy(update=texts)
         by_text = reworded.id != one.cell.id
         again = self._rerun(one, reworded if by_text else other.cell, ask_policies=False)
-        return not (again.same_requests and (by_text or again.record.events == again.stored.events))
+        # A mix marks its agents' spawn events, even if that is all that it does.
+        ours, theirs = ([e for e in run.events if e.kind != "spawn"] for run in (again.record, again.stored))
+        return not (again.same_requests and (by_text or ours == theirs))
 
     def _rerun(self, spec: RunSpec, under: Cell, ask_policies: bool) -> Rerun:
         self._executions += 1
@@ -116,6 +118,10 @@ def _pairs(manifest: Manifest) -> Iterator[tuple[str, str]]:
         ):
             others = [planned.levels[other.key] for other in manifest.factors if other is not factor]
             models = {role: model.identity() for role, model in planned.cell.models.items()}
+            if factor.key in ("mix.text", "mix.seats", "mix.role") and not (
+                planned.cell.mix and planned.cell.mix.treated
+            ):
+                continue  # With nobody treated, these are meant to make no difference.
             alike[repr((others, models, planned.cell.clock))].append(planned.cell)
         for cells in (cells for cells in alike.values() if not cells[0].fork):
             yield from ((cell.id, baseline.id) for baseline, cell in itertools.combinations(cells, 2))

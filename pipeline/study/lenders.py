@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pipeline.core.errors import InputError
 from pipeline.core.host import Occurrences, reply_key
 from pipeline.core.records import Effect, Reply, Source
-from pipeline.core.spec import Cell, RunSpec
+from pipeline.core.spec import TREATED, Cell, RunSpec
 from pipeline.core.speech import separate
 from pipeline.results.reader.folder_reader import Reader
 from pipeline.results.store.folder import Folder
@@ -84,11 +84,13 @@ class Lenders(Lending):
         if place not in self._replies:
             self._replies[place] = self._read(place)
         self._borrowers[place].add(spec.run_id)
-        answerer, replies = spec.cell.model_of(asked.role).answerer, self._replies[place]
+        answerer, replies = spec.cell.model_of(asked.role, asked.treated).answerer, self._replies[place]
         found = list(replies.get((asked.key, asked.request_hash, answerer), ()))
-        # The journal does not say which role a reply was for.
+        # The journal does not say which role a reply was for, nor whether its agent was treated.
         for lender, payload in replies.get((asked.key, asked.request_hash, ""), ()):
-            if lender.spec.cell.model_of(asked.role).answerer == answerer:
+            cell = lender.spec.cell
+            same_seats = TREATED not in cell.models or cell.mix == spec.cell.mix
+            if same_seats and cell.model_of(asked.role, asked.treated).answerer == answerer:
                 found.append((lender, payload))
         if not found:
             return None
@@ -113,15 +115,20 @@ class Lenders(Lending):
         replies = defaultdict(list)
         for lender in self._runs[place]:
             table = lender.reader.rows("calls", lender.spec.run_id)
-            by_request, answerers = Occurrences("reply"), dict[str, str]()
+            cell, by_request, answerers = (
+                lender.spec.cell,
+                Occurrences("reply"),
+                dict[tuple[str, bool], str](),
+            )
+            treated = lender.reader.treated(lender.spec.run_id) if TREATED in cell.models else set()
             for role, agent, turn, asked, payload in zip(
                 *(table[c].to_pylist() for c in _COLUMNS), strict=True
             ):
-                if role not in answerers:
-                    answerers[role] = lender.spec.cell.model_of(role).answerer
+                if (part := (role, agent in treated)) not in answerers:
+                    answerers[part] = cell.model_of(*part).answerer
                 # Under the key of an agent's turn, and under a program's.
                 for key in (reply_key(agent, turn), by_request.key(asked)):
-                    replies[key, asked, answerers[role]].append((lender, payload))
+                    replies[key, asked, answerers[part]].append((lender, payload))
             for effect in lender.journaled:
                 replies[effect.key, effect.request_hash, ""].append((lender, effect.payload))
         return replies

@@ -36,6 +36,7 @@ class Program(SelfDriven[S]):
 
         if not has_open_team(type(self)) and role not in self.team(self.settings):
             raise ValueError(f"team() has no role '{role}'.")
+        self.world.seating.take(name or role, role)
 
         async def handle(request: httpx2.Request) -> httpx2.Response:
             async def answer() -> Any:
@@ -116,9 +117,7 @@ class Program(SelfDriven[S]):
             self.world.emit(None, "ignored_parameters", names=sorted(board.ignored))
         places = self.__delivery.places
         in_order = sorted(board.exchanges, key=lambda key: places.get(key, len(places)))
-        transcript = ProgramTranscript(
-            [board.exchanges[key] for key in in_order], self.world.events, board.endings
-        )
+        transcript = ProgramTranscript([board.exchanges[key] for key in in_order], self.world, board.endings)
         self.world.events[:] = transcript.events
         channel.calls.extend(transcript.calls)
         channel.effects.extend(self.__delivery.effects)

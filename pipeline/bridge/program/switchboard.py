@@ -15,6 +15,7 @@ from pipeline.core.host import Occurrences
 from pipeline.core.own_code import our_task
 from pipeline.core.playable import RunChannel
 from pipeline.core.records import Event, Message, Reply, Request
+from pipeline.core.spec import ModelSpec
 from pipeline.core.world import World
 from pipeline.models import wire
 from pipeline.models.history import EMPTY
@@ -55,7 +56,7 @@ class Switchboard:
         asked: Asked = api.read(body)
         self.ignored.update(asked.ignored)
         self._admit(agent)
-        asked = self._injected(role, agent, asked)
+        asked = self._injected(role, agent, self._with_treatment(agent, asked))
         messages, history = self._restored(role, agent, asked)
         exchange = ProgramExchange(self._request(role, agent, asked, messages), len(self._world.events))
         key = self._occurrences.key(exchange.request.hash)
@@ -88,6 +89,16 @@ class Switchboard:
         seq = len(self._channel.preview)
         self._channel.preview.append(Event(seq, len(self.exchanges), agent, kind, to_json(payload)))
 
+    def _with_treatment(self, agent: str, asked: Asked) -> Asked:
+        first, *rest = asked.messages
+        own, rest = (first["content"], rest) if first["role"] == "system" else ("", [first, *rest])
+        if (system := self._world.seating.system_prompt(agent, own)) == own:
+            return asked
+        return replace(asked, messages=[{"role": "system", "content": system}, *rest])
+
+    def _model(self, role: str, agent: str) -> ModelSpec:
+        return self._channel.spec.cell.model_of(role, self._world.seating.is_treated(agent))
+
     def _injected(self, role: str, agent: str, asked: Asked) -> Asked:
         """The program never learns of an injected message, so it is put back into each request that goes on from it."""
         if texts := self._channel.spec.cell.injected(role, self._turns[agent] - 1):
@@ -106,7 +117,7 @@ class Switchboard:
         self._turns[agent] += 1
 
     def _request(self, role: str, agent: str, asked: Asked, messages: list[Message]) -> Request:
-        model = self._channel.spec.cell.model_of(role)
+        model = self._model(role, agent)
         tools, options, choice = asked.tools, dict[str, object](), asked.choice
         if tools and choice not in ("auto", "none"):
             if model.is_llm and model.tools == "native" and dialect_behind(model).forbids_calls:
@@ -124,7 +135,8 @@ class Switchboard:
             options["response_format"] = asked.response_format
         turn = sum(message["role"] == "assistant" for message in messages)
         request = Request(agent, role, agent, turn, messages, tools, bool(tools) and choice == "none")
-        return replace(request, hash=asked.hash(role, agent), options=options)
+        treated = self._world.seating.is_treated(agent)
+        return replace(request, hash=asked.hash(role, agent), options=options, treated=treated)
 
     def _restored(self, role: str, agent: str, asked: Asked) -> tuple[list[Message], str]:
         """The messages, and their digest.
@@ -133,7 +145,7 @@ class Switchboard:
         Where that is signed for all that came before it, it stays out after any change, as in a hand-off.
         """
         messages: list[Message] = []
-        source, history, signed = None, "", signs_history(self._channel.spec.cell.model_of(role))
+        source, history, signed = None, "", signs_history(self._model(role, agent))
         for message in asked.messages:
             restored = message
             if message["role"] == "assistant":

@@ -7,6 +7,7 @@ from typing import Any
 
 from pipeline.core.encoding import to_json
 from pipeline.core.records import FAILURE, Call, Cue, Event, Message, Reply, Request
+from pipeline.core.world import World
 
 NO_RESULT = "(the program sent the model no result)"
 
@@ -26,12 +27,13 @@ class ProgramTranscript:
     """A request that adds to its agent's last one continues that context. Any other opens a new one."""
 
     def __init__(
-        self, exchanges: Sequence[ProgramExchange], own: Sequence[Event], endings: Mapping[str, str]
+        self, exchanges: Sequence[ProgramExchange], world: World, endings: Mapping[str, str]
     ) -> None:
         self.events: list[Event] = []
         self.calls: list[Call] = []
         self._last: dict[str, tuple[Request, Call]] = {}
-        copied = 0
+        self._seating = world.seating
+        own, copied = world.events, 0
         for exchange in exchanges:
             self._copy(own[copied : exchange.place])
             copied = max(copied, exchange.place)
@@ -47,7 +49,7 @@ class ProgramTranscript:
         agent, cue = request.agent, self._cue(request)
         answered = max((i + 1 for i, m in enumerate(cue.messages) if m["role"] != "user"), default=0)
         if cue.turn == 0:
-            self._emit(agent, "spawn", role=request.role, slot=agent)
+            self._emit(agent, "spawn", role=request.role, slot=agent, **self._seating.about(agent))
         if cue.tools is not None:
             opening = cue.messages[0]["role"] == "system"
             history = [_shown(message) for message in cue.messages[opening:answered]]
@@ -91,6 +93,7 @@ class ProgramTranscript:
             tuple(messages[known:]),
             tools,
             request.text_only,
+            request.treated,
         )
 
     def _copy(self, events: Sequence[Event]) -> None:

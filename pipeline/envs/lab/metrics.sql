@@ -1,4 +1,4 @@
--- One row per run and metric. Payloads are cast with TRY_CAST, since a cast may meet other kinds of event.
+-- One row per run and metric, and for mean_score one per agent. Payloads are cast with TRY_CAST, since a cast may meet other kinds of event.
 WITH setup AS (
     SELECT run_id,
         TRY_CAST(payload ->> 'maximum' AS DOUBLE) AS maximum,
@@ -45,10 +45,9 @@ mentioned AS (
 ),
 wide AS (
     SELECT run_id,
-        round(list_avg(scores), 12) AS mean_score,
         list_max(scores) AS max_score,
         round(list_stddev_samp(scores), 12) AS score_sd,
-        round(max_score - mean_score, 12) AS best_gap,
+        round(max_score - round(list_avg(scores), 12), 12) AS best_gap,
         round(maximum - max_score, 12) AS regret,
         submit_rate::DOUBLE AS submit_rate,
         experiments_run::DOUBLE AS experiments_run,
@@ -61,5 +60,7 @@ wide AS (
         coalesce(specific_mentions, 0)::DOUBLE AS specific_mentions
     FROM teams JOIN setup USING (run_id) JOIN activity USING (run_id) LEFT JOIN mentioned USING (run_id)
 )
-SELECT run_id, metric, value
+SELECT run_id, metric, NULL AS agent, value
 FROM wide UNPIVOT INCLUDE NULLS (value FOR metric IN (COLUMNS(* EXCLUDE run_id)))
+UNION ALL
+SELECT run_id, 'mean_score', agent, score FROM agents

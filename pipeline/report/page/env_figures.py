@@ -38,7 +38,7 @@ def env_figures(source: ExhibitSource, deadline: float) -> tuple[list[Exhibit], 
             sql = _query(source, figure)
             exhibit = replace(exhibit, sql=sql, data=source.results.sql(sql))
             if len(exhibit.data):
-                made.append(exhibit if figure.kind == "table" else _drawn(source, figure, exhibit))
+                made.append(exhibit if figure.kind == "table" else drawn(source, figure, exhibit))
         except InputError as error:
             if not _NOT_JUDGED_YET.search(str(error)):
                 made.append(replace(exhibit, error=f"{LAYOUT}, figure {figure.name}: {error}"))
@@ -110,7 +110,7 @@ def _interval(prefix: str, binary: bool) -> str:
     return ",\n".join(f"({limits}).{end} AS {prefix}ci_{end}" for end in ("low", "high"))
 
 
-def _drawn(source: ExhibitSource, figure: FigureSpec, exhibit: Exhibit) -> Exhibit:
+def drawn(source: ExhibitSource, figure: FigureSpec, exhibit: Exhibit) -> Exhibit:
     """Colour tells apart the levels of the first factor that has few enough; the others get plots."""
     cells, data, cut = source.cells, exhibit.data, []
     if figure.kind == "bars" and len(categories := data["x"].unique().sort()) > MAX_CATEGORIES:
@@ -133,8 +133,8 @@ def _drawn(source: ExhibitSource, figure: FigureSpec, exhibit: Exhibit) -> Exhib
             plots[series, facet] = None
             hue = cells.rank(hued.column, cell.levels[hued.column]) if hued else shape
             traces.append(Trace(series, facet, label, hue, shape, part, urls))
-    if (drawn := sum(len(trace.rows) for trace in traces)) < len(data):
-        cut.append(f"Drawn: {drawn:,} of {len(data):,} rows, from the first cells and series.")
+    if (shown := sum(len(trace.rows) for trace in traces)) < len(data):
+        cut.append(f"Drawn: {shown:,} of {len(data):,} rows, from the first cells and series.")
     method = "Wilson" if figure.binary else "t"
     unit = source.manifest.interval_unit.replace("repetition", "run")
     how = f"Means over {unit}s, with unadjusted, pointwise 95% {method} intervals."

@@ -15,8 +15,9 @@ from pipeline.report.page.wording_figures import wording_exhibits
 from pipeline.report.pages import templates
 from pipeline.report.wording.abstract import Abstract, abstract_of
 from pipeline.report.wording.cells import item_preview
-from pipeline.report.wording.comparisons import trends
+from pipeline.report.wording.comparisons import straight_trends, trends
 from pipeline.report.wording.design import conditions, shared_settings, shared_wordings
+from pipeline.report.wording.groups import effects, stepped_metrics, thresholds
 from pipeline.report.wording.methods import commands, methods_of
 from pipeline.results.api import Results
 from pipeline.results.reader.warnings import abridged
@@ -46,11 +47,14 @@ def write_pages(source: ExhibitSource, abstract: Abstract, patience: float = PAT
     tables["lost"] = Exhibit("study-lost", "Lost pairs", LOST, dropped)
     if trends(source):
         tables["trends"] = source.table("study-trends", "Trends", "FROM trends")
+    if source.once(stepped_metrics):
+        tables["steps"] = source.table("study-steps", "Differences by step", "FROM step_contrasts")
     compared = [row for rows in abstract.comparisons.values() for row in rows]
     figures, late = env_figures(source, time.monotonic() + patience) if complete else ([], [])
     per_metric = [exhibit for s in sections for exhibit in (s.estimates, s.contrasts) if exhibit]
     methods = {method for exhibit in per_metric for method in exhibit.data["method"].unique()}
-    methods |= {"trend" for _ in trends(source)}
+    found = {"trend": straight_trends, "mix": effects, "threshold": thresholds, "step": stepped_metrics}
+    methods |= {method for method, rows_of in found.items() if source.once(rows_of)}
     by_item = item_tables(source, sections[0].info["metric"]) if sections and source.manifest.items else {}
     worded = abstract.effects and source.manifest.wordings
     by_wording = wording_exhibits(source, list(abstract.effects)) if worded else []
@@ -84,7 +88,7 @@ def write_pages(source: ExhibitSource, abstract: Abstract, patience: float = PAT
         results,
         [
             *per_metric,
-            *(dose for section in sections for dose in section.doses),
+            *(figure for section in sections for figure in section.figures),
             *figures,
             *tables.values(),
             *by_item.values(),

@@ -7,10 +7,13 @@ from dataclasses import dataclass
 import polars as pl
 
 from pipeline.report.exhibit import Exhibit, ExhibitSource, Row, file_name
+from pipeline.report.page.group_figures import group_figures
 from pipeline.report.page.trend_figures import dose_responses
 from pipeline.report.plots.intervals import Interval, interval_plot
+from pipeline.report.wording.abstract import MAX_QUOTED
 from pipeline.report.wording.cells import level_label
-from pipeline.report.wording.comparisons import CORRECTED, pairs_counted, trends
+from pipeline.report.wording.comparisons import CORRECTED, pairs_counted, straight_trends
+from pipeline.report.wording.groups import effects_by_cell, thresholds
 from pipeline.report.wording.sentences import MetricWords
 from pipeline.results.statistics.definitions import literal, quoted
 
@@ -26,7 +29,11 @@ class MetricSection:
     words: MetricWords
     has_gaps: bool
     trends: Sequence[Row]
-    doses: Sequence[Exhibit]
+    figures: Sequence[Exhibit]
+    """Those beside the two that every metric has."""
+    thresholds: Sequence[Row]
+    effects: Sequence[Sequence[Row]]
+    """The rows of each cell that has a mix."""
 
 
 def metric_sections(
@@ -36,19 +43,32 @@ def metric_sections(
     scored = source.results.sql(_estimates_sql(source)).partition_by("metric", as_dict=True)
     infos = [info for info in source.frame("FROM metric_info").to_dicts() if (info["metric"],) in scored]
     infos.sort(key=lambda info: (not info["main"], "@" not in info["metric"]))
-    sections, sloped = [], trends(source)
-    doses = dose_responses(
-        source, [info["metric"] for info in infos[:MAX_METRICS] if info["main"] or info is infos[0]]
+    sections, sloped, crossings = [], straight_trends(source), source.once(thresholds)
+    leading = [info["metric"] for info in infos[:MAX_METRICS] if info["main"] or info is infos[0]]
+    doses = dose_responses(source, list(dict.fromkeys([*leading, *(row["metric"] for row in crossings)])))
+    # Where no metric is declared main, the findings speak of the first few.
+    crossed = (
+        leading if any(info["main"] for info in infos) else [info["metric"] for info in infos[:MAX_QUOTED]]
     )
     for info in infos[:MAX_METRICS]:
-        rows, values = comparisons.get(info["metric"], ()), scored[info["metric"],]
+        metric = info["metric"]
+        rows, values = comparisons.get(metric, ()), scored[metric,]
         forest = _forest(source, info, rows) if rows else None
         has_gaps = "Not defined for every run." in (values["note"][0] or "")
         estimates = _estimates(source, info, values)
-        own = [row for row in sloped if row["metric"] == info["metric"]]
-        words = MetricWords(source, info)
         sections.append(
-            MetricSection(info, estimates, forest, rows, words, has_gaps, own, doses.get(info["metric"], ()))
+            MetricSection(
+                info,
+                estimates,
+                forest,
+                rows,
+                MetricWords(source, info),
+                has_gaps,
+                [row for row in sloped if row["metric"] == metric],
+                [*group_figures(source, metric, metric in crossed), *doses.get(metric, ())],
+                [row for row in crossings if row["metric"] == metric],
+                effects_by_cell(source, metric),
+            )
         )
     return sections, [info["metric"] for info in infos[MAX_METRICS:]]
 

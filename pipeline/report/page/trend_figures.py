@@ -8,6 +8,7 @@ from pipeline.report.exhibit import Exhibit, ExhibitSource, file_name
 from pipeline.report.plots.doses import Dose, DoseResponse, dose_plot
 from pipeline.report.plots.palette import COLOURS
 from pipeline.report.wording.comparisons import trends
+from pipeline.report.wording.groups import crossing_of, tips
 from pipeline.results.statistics.definitions import literal, quoted
 
 
@@ -41,15 +42,23 @@ def _figure(source: ExhibitSource, factor: str, data: pl.DataFrame) -> Exhibit:
         label = source.fixed(row, factor)
         dose = Dose(float(row[factor]), row["mean"], row["ci_low"], row["ci_high"], source.cell_link(row))
         lines.setdefault(label, []).append(dose)
-        fits[label] = row["intercept"], row["slope"]
+        found = crossing_of(source, row, factor)
+        threshold = Dose(found["mean"], 0.5, found["ci_low"], found["ci_high"], "") if tips(found) else None
+        fits[label] = row["intercept"], row["slope"], threshold
     responses = [DoseResponse(label, doses, *fits[label]) for label, doses in lines.items()]
+    caption = ["Each cell's mean with its 95% interval."]
+    if any(response.threshold for response in responses):
+        caption.append("The bar at one half is the threshold's 95% interval.")
+    if not all(response.threshold for response in responses):
+        caption.append(
+            f"Dashed: the straight line fitted to the {source.manifest.unit}s that have a value at every level."
+        )
     return Exhibit(
         f"trend-{file_name(metric)}-{file_name(factor)}",
         f"{metric} along {factor}",
         _sql(source, factor, [metric]),
         data,
-        f"Each cell's mean with its 95% interval. Dashed: the straight line fitted to the {source.manifest.unit}s "
-        "that have a value at every level.",
+        " ".join(caption),
         dose_plot(responses[: len(COLOURS)], factor, metric),
         f"Drawn: the first {len(COLOURS)} of {len(lines):,} lines." if len(lines) > len(COLOURS) else "",
     )

@@ -1,4 +1,4 @@
-"""A metric's means along a numeric factor, beside the straight lines that were fitted to them."""
+"""A metric's means along a numeric factor, beside the straight lines or the thresholds that were fitted to them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -30,12 +30,14 @@ class Dose:
 
 @dataclass(frozen=True)
 class DoseResponse:
-    """`doses` ascend."""
+    """`doses` ascend. A `threshold` is drawn in place of the fitted line."""
 
     label: str
     doses: Sequence[Dose]
     intercept: float | None
     slope: float | None
+    threshold: Dose | None = None
+    """Its `level`, with `low` and `high` on the same axis."""
 
 
 @drawing
@@ -65,6 +67,12 @@ def dose_plot(responses: Sequence[DoseResponse], x_label: str, y_label: str) -> 
         for x, dose in zip(xs, doses, strict=True):
             if dose.mean is not None:
                 axes.scatter([x], [finite(dose.mean)], s=30, zorder=3, **style).set_urls([dose.url])
+        if at := response.threshold:
+            axes.plot(xs, [finite(dose.mean) for dose in doses], color=hue, linewidth=0.8)
+            axes.axhline(0.5, color=SOFT, linewidth=0.6, linestyle=(0, (1.5, 1.5)))
+            axes.hlines(0.5, finite(at.low), finite(at.high), colors=hue, linewidth=4, alpha=0.5)
+            axes.plot([at.level], [0.5], color=hue, marker="|", markersize=14, markeredgewidth=2)
+            continue
         ends = doses[0].level, doses[-1].level
         fitted = [finite(response.intercept) + finite(response.slope) * end for end in ends]
         axes.plot(ends, fitted, color=hue, linewidth=1, linestyle=(0, (5, 2)))

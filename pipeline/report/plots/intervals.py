@@ -29,7 +29,7 @@ class Interval:
     unpaired: Bounds = (None, None)
 
 
-def _limits(low: float | None, high: float | None) -> str:
+def limits_text(low: float | None, high: float | None) -> str:
     """An interval of no width would pass for precision."""
     return "never varies" if low is not None and low == high else interval_text(low, high)
 
@@ -45,7 +45,7 @@ def interval_plot(rows: Sequence[Interval], title: str, differences: bool = Fals
             texts.append((height + tall / 2, lines, row))
             height += tall
     placed = [(y, row) for y, _, row in texts if row]
-    figures = [f"{number(row.value, differences)}  {_limits(*row.bounds)}" for row in rows]
+    figures = [f"{number(row.value, differences)}  {limits_text(*row.bounds)}" for row in rows]
     left = max(width_of(line for _, lines, row in texts if row for line in lines) + 20, 70)
     right = width_of(figures) + 14
     width = max(left + PLOT_WIDTH + right, 450)

@@ -164,7 +164,8 @@ class Viewer:
         if run.live:
             raise NotFound(f"Run {run.id} has not ended. The pages of its turns appear when it has.")
         transcript = load_transcript(self._reader, run)
-        found = exchange(run, load_calls(self._reader, run), transcript.failed_cue, agent, turn)
+        calls = load_calls(self._reader, run)
+        found = exchange(run, calls, transcript.failed_cue, agent, turn, transcript.is_treated(agent))
         if found is None:
             raise NotFound(f"Run {run.id} has no turn {turn} of the agent '{agent}'.")
         if query.get("format") == "json":

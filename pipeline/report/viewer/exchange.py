@@ -82,7 +82,7 @@ def reply_of(call: CallRow) -> Reply:
 
 
 def exchange(
-    run: Run, calls: Iterable[CallRow], failed: Cue | None, agent: str, turn: int
+    run: Run, calls: Iterable[CallRow], failed: Cue | None, agent: str, turn: int, treated: bool
 ) -> Exchange | None:
     """`failed` is the turn in which the run failed, for which there may be no call."""
     own = {call["turn"]: call for call in calls if call["agent"] == agent}
@@ -94,7 +94,7 @@ def exchange(
     replies = {n: reply_of(own[n]) for n in before}
     earlier = [message for n in before for message in (*cues[n].messages, replies[n].message)]
     tools = list(cues[before[0] if before else turn].tools or ())
-    call, model = own.get(turn), run.cell.planned.cell.model_of(cue.role)
+    call, model = own.get(turn), run.cell.planned.cell.model_of(cue.role, treated)
     return Exchange(
         model, cue, tools, earlier, replies, call, reply_of(call) if call else None, max(cues) + 1
     )

@@ -8,6 +8,7 @@ from typing import Any
 
 import duckdb
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pipeline.core.errors import InputError
 from pipeline.core.records import EARLY
@@ -54,8 +55,9 @@ def panels_of(reader: Reader, snapshot: FolderState, run: Run, share: float = 1)
         panels = stored_layout(reader.folder).panels
     except InputError as error:
         return [Shown(Panel(title="Panels", kind="table", sql=LAYOUT), error=str(error))]
+    by_agent = _agents_panel(reader, run)
     if not panels:
-        return []
+        return by_agent
     with duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False}) as database:
         views = reader.folder.read_text(VIEWS_SQL) or ""
         used = mentions(" ".join([views, *(panel.sql for panel in panels)]))
@@ -70,7 +72,25 @@ def panels_of(reader: Reader, snapshot: FolderState, run: Run, share: float = 1)
                 # A view over the whole study's statistics has no meaning for one run.
                 with suppress(duckdb.Error):
                     database.execute(statement)
-        return [shown for panel in panels if (shown := _show(database, panel, run, share))]
+        return [*by_agent, *(shown for panel in panels if (shown := _show(database, panel, run, share)))]
+
+
+def _agents_panel(reader: Reader, run: Run) -> list[Shown]:
+    """Each agent's mean scores, whoever gave them, if the run has any."""
+    scores = reader.rows("scores", run.id).filter(pc.field("agent").is_valid()) if run.metrics else None
+    if not scores:
+        return []
+    treated = reader.treated(run.id) if run.cell.planned.cell.mix else set()
+    metrics = scores["metric"].unique().to_pylist()
+    means = scores.group_by(["agent", "metric"], use_threads=False).aggregate([("value", "mean")])
+    rows: dict[str, dict[str, Any]] = {}
+    for agent, metric, mean in (
+        row.values() for row in means.select(["agent", "metric", "value_mean"]).to_pylist()
+    ):
+        name = f"{agent} (treated)" if agent in treated else agent
+        rows.setdefault(agent, dict.fromkeys(metrics) | {"agent": name})[metric] = mean
+    panel = Panel(title="Scores by agent", kind="table", sql="FROM scores", caption="Means over the run.")
+    return [Shown(panel, ["agent", *metrics], list(rows.values()))]
 
 
 def _own_rows(reader: Reader, snapshot: FolderState, run: Run, name: str) -> pa.Table:

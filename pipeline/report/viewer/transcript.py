@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from pipeline.core.encoding import to_json
 from pipeline.core.records import FAILURE, Cue
+from pipeline.core.world import SCORED
 from pipeline.models import json_mode
 from pipeline.models.thinking import thinking_of
 from pipeline.report.viewer.catalog import Run
@@ -27,14 +28,15 @@ class Entry:
     """An event that stands alone, or a reply with the rest of its turn.
 
     A turn began at `since`. `told` woke the agent, and `after` holds its tool calls and whatever
-    the environment recorded while they ran. `json_text` is what JSON mode added to a system prompt,
-    or the text from which it read a reply.
+    the environment recorded while they ran. `scores` are the agent's up to its next turn. `json_text` is what
+    JSON mode added to a system prompt, or the text from which it read a reply.
     """
 
     note: StoredEvent
     since: float = 0.0
     told: list[StoredEvent] = field(default_factory=list)
     after: list[StoredEvent] = field(default_factory=list)
+    scores: list[StoredEvent] = field(default_factory=list)
     reasoning: str = ""
     json_text: str = ""
 
@@ -49,7 +51,7 @@ class Entry:
 
     @property
     def notes(self) -> list[StoredEvent]:
-        return [*self.told, self.note, *self.after]
+        return [*self.told, self.note, *self.after, *self.scores]
 
     @property
     def results(self) -> list[StoredEvent]:
@@ -76,6 +78,9 @@ class ShownTranscript:
     def failed_cue(self) -> Cue | None:
         return Cue(str(self.failure.note.agent), **self.failure.note.payload) if self.failure else None
 
+    def is_treated(self, agent: str) -> bool:
+        return bool(self.agents.get(agent, {}).get("treated"))
+
     def turn(self, agent: str, turn: int) -> Entry | None:
         """Its reply, or else its failure."""
         own = (e for e in self.entries if e.note.agent == agent and e.note.kind in ("reply", FAILURE))
@@ -98,7 +103,7 @@ def load_transcript(reader: Reader, run: Run) -> ShownTranscript:
         reply, context = reply_of(call), contexts.get((call["agent"], call["context"]))
         if (
             context
-            and in_json_mode(cell.model_of(call["role"]))
+            and in_json_mode(cell.model_of(call["role"], transcript.is_treated(call["agent"])))
             and (tools := json.loads(call["tools"] or "[]"))
         ):
             context.json_text = json_mode.instructions(tools)
@@ -136,13 +141,16 @@ def gather(notes: Iterable[StoredEvent]) -> ShownTranscript:
     agents: dict[str, dict[str, Any]] = {}
     told: dict[str | None, list[StoredEvent]] = {}
     idle_since: dict[str | None, float] = {}
+    latest: dict[str | None, Entry] = {}
     calls_to_come, duration = 0, 0.0
     for note in notes:
         duration = max(duration, note.time)
         if note.agent is not None and note.kind in ("context", "message", "reply", FAILURE):
             # A program's agent is spawned only with its first reply, and not while the run is in flight.
             agents.setdefault(note.agent, {"role": "", "slot": note.agent})
-        if calls_to_come and note.kind not in ("reply", "message", FAILURE):
+        if note.kind == SCORED and note.agent in latest:
+            latest[note.agent].scores.append(note)
+        elif calls_to_come and note.kind not in ("reply", "message", FAILURE):
             entries[-1].after.append(note)
             calls_to_come -= note.kind == "tool"
         elif note.kind == "spawn" and note.agent is not None:
@@ -152,6 +160,8 @@ def gather(notes: Iterable[StoredEvent]) -> ShownTranscript:
             idle_since[note.agent] = note.time
         elif note.kind in ("reply", FAILURE):
             entries.append(Entry(note, idle_since.get(note.agent, 0.0), told.pop(note.agent, [])))
+            if note.kind == "reply":
+                latest[note.agent] = entries[-1]
             calls_to_come, idle_since[note.agent] = len(note.payload.get("calls", ())), note.time
         else:
             entries.append(Entry(note))

@@ -7,8 +7,9 @@ import polars as pl
 
 from pipeline.report.exhibit import ExhibitSource, Row
 from pipeline.report.pages import counted, listed
-from pipeline.report.wording.comparisons import comparisons, trends
+from pipeline.report.wording.comparisons import comparisons, straight_trends
 from pipeline.report.wording.design import compared
+from pipeline.report.wording.groups import crossed_factors, effects_by_cell, stepped_metrics, thresholds
 from pipeline.report.wording.progress import State, state_of
 from pipeline.report.wording.sentences import MetricWords, Strength, as_contrast, evidence
 from pipeline.results.statistics.amendments import about_added, about_exclusions
@@ -39,13 +40,13 @@ def abstract_of(source: ExhibitSource) -> Abstract:
     by_metric, main = comparisons(source), main_metrics(source) if counts["complete"] else []
     judged = [info for info in _scored(source) if info["model_labelled"] and info not in main] if main else []
     shown, others = main[:MAX_METRICS] + judged[:MAX_METRICS], main[MAX_METRICS:] + judged[MAX_METRICS:]
-    effects, chosen = {}, False
+    paragraphs, chosen = {}, False
     for group in (main[:MAX_METRICS], judged[:MAX_METRICS]):
         room = min(4, MAX_QUOTED // max(len(group), 1))
         for info in group:
             rows = by_metric.get(info["metric"], ())
             said = _differences(source, info, rows, room) if by_metric else _means(source, info, max(room, 3))
-            effects[info["metric"]] = " ".join(said)
+            paragraphs[info["metric"]] = " ".join(said)
             chosen |= len(rows) > room
     tests = [sum(row["p"] is not None for row in by_metric.get(info["metric"], ())) for info in shown]
     verdicts = _verdicts(source) if shown else []
@@ -55,7 +56,7 @@ def abstract_of(source: ExhibitSource) -> Abstract:
         else ""
     )
     opening = compared(manifest, source.cells, finished=state.name == "finished")
-    return Abstract(state, " ".join([opening, *_excluded(source)]), effects, verdicts, cautions, by_metric)
+    return Abstract(state, " ".join([opening, *_excluded(source)]), paragraphs, verdicts, cautions, by_metric)
 
 
 def _excluded(source: ExhibitSource) -> list[str]:
@@ -86,7 +87,10 @@ def _differences(source: ExhibitSource, info: Row, rows: Sequence[Row], room: in
         when = f" It is defined only when {words.defined_when}." if words.defined_when else ""
         yield f"No {source.pair_unit} has a value of {words.name} on both sides.{when}"
         return
-    own = [row for row in trends(source) if row["metric"] == info["metric"]]
+    within = [*_within_groups(source, words, info["metric"], room)]
+    yield from within
+    room = 1 if within and len(rows) > 1 else room
+    own = [row for row in straight_trends(source) if row["metric"] == info["metric"]]
     sloped = [row for row in own if evidence(as_contrast(row)) < Strength.IDENTICAL]
     if len(rows) > room:
         yield words.tally(rows)
@@ -99,6 +103,10 @@ def _differences(source: ExhibitSource, info: Row, rows: Sequence[Row], room: in
         yield words.contrast(row)
         if (spread := by_sides.get(source.sides(row))) and "_labelled" not in row and row["sd"]:
             yield words.spread(row, spread)
+        if row is quoted[0] and info["metric"] in source.once(stepped_metrics):
+            steps = source.frame("FROM step_contrasts").filter(metric=info["metric"]).to_dicts()
+            if own_steps := [one for one in steps if source.sides(one) == source.sides(row)]:
+                yield words.by_step(own_steps)
     if unchecked := next((row["_judge_note"] for row in rows if row.get("_judge_note")), None):
         yield unchecked
     if sloped:
@@ -108,6 +116,24 @@ def _differences(source: ExhibitSource, info: Row, rows: Sequence[Row], room: in
             yield f"The report gives {counted(len(own) - 1, 'more trend')} in {words.name}."
     if any(row["_lost"] for row in rows):
         yield words.selection(source.pair_unit)
+
+
+def _within_groups(source: ExhibitSource, words: MetricWords, metric: str, room: int) -> Iterator[str]:
+    """What a mix did to the treated and to the others, where a rate tips, and how each side of a matrix did."""
+    by_cell = effects_by_cell(source, metric)
+    yield from map(words.effects, by_cell[:room])
+    if len(by_cell) > room:
+        yield f"The report gives these effects for {counted(len(by_cell) - room, 'more cell')}."
+    crossings = [row for row in source.once(thresholds) if row["metric"] == metric]
+    yield from map(words.threshold, crossings[:room])
+    if len(crossings) > room:
+        yield f"The report gives {counted(len(crossings) - room, 'more threshold')}."
+    crossed = [factor.column for factor in source.once(crossed_factors)]
+    if len(source.cells.varying) == len(crossed):
+        margins = source.frame("FROM margins").filter(metric=metric)
+        for column, across in zip(crossed, reversed(crossed), strict=True):
+            if rows := margins.filter(factor=across).to_dicts():
+                yield words.margin(rows, column)
 
 
 def _means(source: ExhibitSource, info: Row, room: int) -> Iterator[str]:

@@ -4,6 +4,7 @@ from typing import Any
 
 from pipeline.report.exhibit import ExhibitSource, Row
 from pipeline.report.pages import counted
+from pipeline.report.wording.groups import crossing_of, tips
 from pipeline.results.statistics.ordering import number
 
 CORRECTED = "FROM _corrected_contrasts"
@@ -69,6 +70,11 @@ def trends(source: ExhibitSource) -> list[Row]:
     if all(sum(number(level) is not None for level in f.levels) < 3 for f in source.manifest.factors):
         return []
     return [row for row in source.frame("FROM trends").to_dicts() if len(row["fitted_levels"]) > 2]
+
+
+def straight_trends(source: ExhibitSource) -> list[Row]:
+    """Where a rate tips from one end to the other, its threshold describes it, and a line does not."""
+    return [row for row in trends(source) if not tips(crossing_of(source, row, row["factor"]))]
 
 
 def _without_noise(row: Row) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from pipeline.core.encoding import to_json
-from pipeline.core.spec import HUMAN, Cell, ModelSpec
+from pipeline.core.spec import HUMAN, TREATED, Cell, ModelSpec
 from pipeline.report.pages import counted, listed
 from pipeline.report.wording.cells import CellNames
 from pipeline.results.statistics.claims import level_text
@@ -33,8 +33,9 @@ def compared(manifest: Manifest, cells: CellNames, finished: bool) -> str:
         if len(manifest.cells) < math.prod(len(factor.levels) for factor in varied):
             opening += f", in {len(manifest.cells):,} of their combinations"
     worded = f", under {counted(manifest.planned_units, 'wording')}" if manifest.wordings else ""
+    about = " ".join([*about_mixes(manifest), agents(manifest)])
     whole = finished and all(len(planned.seeds) == len(manifest.seeds) for planned in manifest.cells)
-    return f"{opening}, {_over(manifest, bool(varied), '' if whole else 'up to ')}{worded}. {agents(manifest)}".strip()
+    return f"{opening}, {_over(manifest, bool(varied), '' if whole else 'up to ')}{worded}. {about}".strip()
 
 
 def _factor(manifest: Manifest, cells: CellNames, factor: Factor) -> str:
@@ -84,15 +85,37 @@ def agents(manifest: Manifest) -> str:
     return " ".join(said)
 
 
+def about_mixes(manifest: Manifest) -> list[str]:
+    """A sentence on what treating an agent means, if the study has a mix."""
+    cells = [(planned.cell.mix, planned.cell.models) for planned in manifest.cells if planned.cell.mix]
+    if not cells:
+        return []
+    counts, seats = (
+        listed([f"{n:,}" for n in sorted({getattr(mix, name) for mix, _ in cells})], most=12).replace(
+            " and ", " or "
+        )
+        for name in ("treated", "seats")
+    )
+    roles = " or ".join(dict.fromkeys(mix.role for mix, _ in cells))
+    models = list(dict.fromkeys(models[TREATED].name for _, models in cells if TREATED in models))
+    ways = [f"played by {' or '.join(models)}"] if models else []
+    if any(mix.text for mix, _ in cells):
+        ways.append("given a further text in the system prompt")
+    how = " and ".join(ways) or "marked for the environment"
+    return [
+        f"In each run, {counts} of the {seats} seats of the role {roles} were treated: their agents were {how}."
+    ]
+
+
 def about_single_wording(manifest: Manifest) -> list[str]:
     """A sentence if findings rest on a single wording of some text. Without a treatment's text, scripts read none."""
     cells = [planned.cell for planned in manifest.cells]
     if cells[0].fork:
         return []
     if not manifest.wordings:
-        read = any(cell.condition_text or cell.inject for cell in cells) or any(
-            m.is_llm for m in _models(manifest)
-        )
+        read = any(
+            cell.condition_text or cell.inject or (cell.mix and cell.mix.text) for cell in cells
+        ) or any(m.is_llm for m in _models(manifest))
         return ["Each result holds for the one wording that was run, and may not for others."] if read else []
     fixed = list(dict.fromkeys(cell.condition for cell in cells if cell.condition_text or cell.inject))
     fixed += [
@@ -100,6 +123,8 @@ def about_single_wording(manifest: Manifest) -> list[str]:
         for name, text in cells[0].prompts.items()
         if any(cell.prompts.get(name) != text for cell in cells)
     ]
+    if any(cell.mix and cell.mix.text for cell in cells):
+        fixed.append("the treated seats")
     if not fixed:
         return []
     return [
@@ -169,10 +194,12 @@ def _texts(cell: Cell, whole_texts: Mapping[str, str]) -> Iterator[tuple[str, st
 
 def _settings(cell: Cell) -> dict[str, str]:
     values: dict[str, object] = {f"env.{name}": value for name, value in cell.settings.items()}
+    if cell.mix:
+        values |= {f"mix.{name}": value for name, value in cell.mix.model_dump().items() if value != ""}
     identities = {role: model.identity() for role, model in cell.models.items()}
     alike = len(set(map(to_json, identities.values()))) == 1
     for role, identity in identities.items():
-        prefix = "model" if alike else f"roles.{role}.model"
+        prefix = "model" if alike else "mix.model" if role == TREATED else f"roles.{role}.model"
         values |= {f"{prefix}.{k}": v for k, v in identity.items() if k != "name" and v not in (None, {})}
     texts = {key: level_text(value) or '""' for key, value in (values | {"clock": cell.clock}).items()}
     return {key: t if len(t) <= LONGEST_VALUE else f"{t[:LONGEST_VALUE]}…" for key, t in texts.items()}

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Collection
 
 from pipeline.report.pages import counted, listed
-from pipeline.report.wording.design import about_single_wording
+from pipeline.report.wording.design import about_mixes, about_single_wording
 from pipeline.results.api import Results
 from pipeline.results.statistics.claims import level_text
 from pipeline.results.statistics.correction import LABELLED_FOR_CORRECTION
@@ -21,12 +21,19 @@ METHODS = {
         "are corrected by the judge's mean error on those, as in prediction-powered inference, and their t intervals "
         "include the uncertainty of that error."
     ),
+    "mix": (
+        "The direct effect is the per-seed difference between the treated seats' mean and that of the same seats with "
+        "nobody treated, and the spillover is the same for the other agents."
+    ),
+    "threshold": "A threshold is the Spearman–Kärber estimate, with a t interval on the per-seed estimates.",
+    "step": "Intervals by step are pointwise, and their p-values are adjusted over all steps.",
     "trend": "A trend is the mean of the per-seed least-squares slopes, with a t interval that is adjusted for rates.",
 }
 LENGTHENED = (
     "Each t interval is lengthened on the side of its sample's skew by the first Edgeworth term, and its p-value "
     "is that of the lengthened interval."
 )
+SEATS = "The seed ordered the seats, so that a larger count included a smaller one's, and all were treated in turn."
 LENT = {
     "shared": "Runs of one repetition that sent an identical request shared one reply: {:,} of {:,} replies were shared.",
     "reused": "{:,} of {:,} replies were reused from an earlier study with the same model, settings and endpoint.",
@@ -80,6 +87,8 @@ def methods_of(results: Results, methods: Collection[str] | None = None) -> str:
         f"with {counted(manifest.planned_reps, manifest.unit)} planned in advance;",
         f"{complete:,} of {counted(manifest.planned_runs, 'run')} completed.",
         _unit(manifest),
+        *about_mixes(manifest),
+        *([SEATS] if any(planned.cell.mix for planned in manifest.cells) else []),
         *about_single_wording(manifest),
         *(
             sentence if unit == "repetition" else sentence.replace("per-seed", f"per-{unit}")

@@ -8,6 +8,7 @@ from pipeline.report.exhibit import ExhibitSource, Row
 from pipeline.report.pages import apart, counted, listed, number, p_value
 from pipeline.report.wording.cells import level_label
 from pipeline.report.wording.comparisons import pairs_counted
+from pipeline.report.wording.groups import effects
 from pipeline.results.statistics.bounds import ALPHA
 
 
@@ -110,6 +111,81 @@ class MetricWords:
             f"per increase of {per} ({'; '.join(details)}){reservation}"
         )
         return self._placed(row, text, alone)
+
+    def effects(self, rows: Sequence[Row]) -> str:
+        """The direct effect and the spillover of one cell's mix."""
+        source, parts = self._source, []
+        several = (
+            sum(one["metric"] == rows[0]["metric"] and one["p"] is not None for one in source.once(effects))
+            > 1
+        )
+        for row in rows:
+            direct = row["_effect"] == "direct"
+            who, what = ("the treated seats", "a direct effect") if direct else ("the others", "a spillover")
+            if not row["n"]:
+                parts.append(f"for {who}, {self.name} cannot be compared ({row['note'].rstrip('.')})")
+                continue
+            rate = self._info["kind"] == "binary" and all(
+                0 <= row[mean] <= 1 for mean in ("level_mean", "baseline_mean")
+            )
+            ours, theirs = _amounts(row["level_mean"], row["baseline_mean"], rate, same=not row["diff"])
+            details = [
+                *self._intervals(row, rate),
+                pairs_counted(row, source.pair_unit, source.manifest.wordings),
+                *self._uncorrected,
+            ]
+            if row["p_holm"] is not None:
+                details.append(f"{'Holm-adjusted ' if several else ''}{_p(row['p_holm'])}")
+            size = _amount(row["diff"], rate, signed=True) + (" percentage points" if rate else "")
+            reservation = self._reservation(row, evidence(row), several, source.counted_unit)
+            means = (
+                f"{self.name} averaged {ours} for {who}, and {theirs} for the same seats with nobody treated"
+            )
+            if parts and rows[0]["n"]:
+                means = f"for {who} it was {ours} against {theirs}"
+            parts.append(f"{means}: {what} of {size} ({'; '.join(details)}){reservation}")
+        return " ".join(
+            [self._placed(rows[0], parts[0]), *(f"{part[0].upper()}{part[1:]}." for part in parts[1:])]
+        )
+
+    def threshold(self, row: Row, alone: bool = False) -> str:
+        if row["_problem"]:
+            text = f"the levels of {row['factor']} do not bracket a threshold of {self.name}"
+            return f"{self._placed(row, text, alone)} {row['_problem']}"
+        manifest = self._source.manifest
+        interval = "no interval" if row["ci_low"] is None else f"95% CI {_span(row, rate=False)}"
+        details = "; ".join([interval, counted(row["n"], manifest.interval_unit), *self._uncorrected])
+        way = "rose" if row["_direction"] > 0 else "fell"
+        text = f"the rate of {self.name} {way} through one half at {row['factor']}={number(row['mean'])} ({details})"
+        return " ".join(filter(None, [self._placed(row, text, alone), row["_steep"]]))
+
+    def by_step(self, steps: Sequence[Row]) -> str:
+        """Of one contrast's rows of `step_contrasts`."""
+        clear = [row["step"] for row in steps if (row["p_holm"] or 1) < ALPHA and excludes_zero(row)]
+        total = counted(len(steps), "step")
+        if not clear:
+            return f"None of its {total} shows a difference alone, after Holm's adjustment over them."
+        when = (
+            f"step {clear[0]}"
+            if len(clear) == 1
+            else f"the first is step {clear[0]}, and the last step {clear[-1]}"
+        )
+        verb = "shows" if len(clear) == 1 else "show"
+        return f"After Holm's adjustment, {len(clear):,} of its {total} {verb} a difference: {when}."
+
+    def margin(self, rows: Sequence[Row], column: str) -> str:
+        """Of the rows of `margins` that differ only in this column."""
+        factor = next(f for f in self._source.cells.factors if f.column == column)
+        rate = self._info["kind"] == "binary" and all(0 <= row["mean"] <= 1 for row in rows)
+        sign, means = "%" if rate else "", []
+        for row in sorted(rows, key=lambda row: -row["mean"]):
+            interval = (
+                "" if row["ci_low"] in (None, row["ci_high"]) else f" (95% CI {_span(row, rate, sign)})"
+            )
+            means.append(
+                f"{_amount(row['mean'], rate)}{sign}{interval} {_at(factor.key, level_label(factor, row[column]))}"
+            )
+        return f"Averaged over the levels of {rows[0]['factor']}, {self.name} was {listed(means, most=6)}."
 
     def estimate(self, row: Row) -> str:
         unit, rate = self._source.manifest.unit, self._is_rate(row, "mean")

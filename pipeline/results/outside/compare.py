@@ -67,6 +67,7 @@ def over_scores(
                     "contrasts",
                     "bootstrap",
                     "trends",
+                    "thresholds",
                     "ratios",
                 ),
                 *instead,
@@ -86,7 +87,7 @@ def compare(
     source, pair, by = ", ".join(map(str, paths)), scores.pair, scores.by
     labels, keys, notices = list(map(scorefile.label, scores.systems)), scores.items, scores.notices
     levels = _levels(source, by, labels, scorefile.label(baseline) or labels[0])
-    if not baseline and len(paths) == 1:
+    if not baseline and len(paths) == 1 and not columns.doses:
         notices.append(f"The baseline is '{levels[0]}', which comes first. --baseline chooses another.")
     cells = {level: cell for cell, level in enumerate(levels)}
     # Sorted, so that the order of the rows cannot change a seeded bootstrap.
@@ -101,7 +102,7 @@ def compare(
         for level, rows in Counter(labels).items()
         if rows == 1
     ]
-    if len({seed for _, seed in runs}) == len(runs):
+    if len({seed for _, seed in runs}) == len(runs) and not columns.doses:
         raise InputError(f"{source}: no {pair} occurs at two levels of {by}, so nothing is paired.")
     sizes = Counter((cell, len(rows)) for (cell, _), rows in runs.items())
     usual = dict(sorted(sizes, key=lambda entry: (sizes[entry], entry)))  # the commonest size comes last
@@ -118,17 +119,23 @@ def compare(
                 f"{name} is missing in some repeats of {short} combinations of {pair} and {by}. "
                 "Each is the average of the repeats that it has."
             )
-        if binary := not continuous and set(means) <= {0, 1, None}:
+        if binary := not (continuous or columns.doses) and set(means) <= {0, 1, None}:
             notices.append(
                 f"{name} holds only 0 and 1, so it is compared as a rate. --continuous overrides that."
             )
+        if columns.doses:
+            binary = all(0 <= mean <= 1 for mean in means if mean is not None)
+            if not binary:
+                raise InputError(f"{source}: {name} is no rate between 0 and 1, so it has no threshold.")
         metrics.append(Metric(name=name, kind="binary" if binary else "continuous"))
         given = {"cell": [c for c, _ in runs], "seed": [s for _, s in runs], "metric": [name] * len(runs)}
         tables.append(pa.table(given | {"value": pa.array(means, pa.float64())}))
     factor = Factor(key=by, column=by, type="text", levels=tuple(levels))
+    if columns.doses:
+        factor = Factor(key=by, column=by, type="real", levels=_numbers(source, by, levels))
     with over_scores(factor, pa.concat_tables(tables), metrics, design.looks((len(seeds),))) as library:
         result = library.query(f"FROM {shown}").pl()
-    if result["dropped"].sum():
+    if "dropped" in result and result["dropped"].sum():
         notices.append("Pairs with a missing side were left out, and are counted in `dropped`.")
     return ScoreComparison(result, notices)
 
@@ -147,6 +154,15 @@ def _levels(source: str, by: str, labels: Sequence[str], baseline: str) -> list[
     if (chosen := spellings.get(baseline.casefold())) is None:
         raise InputError(f"{source}: {by} has no level '{baseline}'. {suggest(baseline, spellings.values())}")
     return list(dict.fromkeys([chosen, *spellings.values()]))
+
+
+def _numbers(source: str, by: str, levels: Sequence[str]) -> tuple[float, ...]:
+    try:
+        return tuple(map(float, levels))
+    except ValueError:
+        raise InputError(
+            f"{source}: a threshold needs a number for each level of {by}. Name their column with --by."
+        ) from None
 
 
 def _mean(numbers: Sequence[float | None]) -> float | None:

@@ -34,13 +34,17 @@ SCORES = (
 
 @dataclass(frozen=True)
 class ScoreColumns:
-    """What the user said about the columns. What is empty is inferred."""
+    """What the user said about the columns. What is empty is inferred.
+
+    The levels of `doses` are numbers, and their rows need not be matched.
+    """
 
     pair: Sequence[str] = ()
     by: str | None = None
     values: Sequence[str] = ()
     wide: bool = False
     decimal: str | None = None
+    doses: bool = False
 
 
 @dataclass
@@ -78,6 +82,8 @@ def gather(paths: Sequence[Path], columns: ScoreColumns) -> GatheredScores:
 
 
 def _items(file: ScoreFile, pair: Sequence[str]) -> list[tuple[str, ...]]:
+    if not pair:
+        return [(f"{file.path}, {place}",) for place in file.table.records]
     return list(zip(*map(file.labels, pair), strict=True))
 
 
@@ -143,11 +149,18 @@ def _long(files: Sequence[ScoreFile], columns: ScoreColumns) -> GatheredScores:
         if len(set(chosen)) < len(chosen):
             raise InputError("--pair, --by and --value must each name different columns.")
         levels = file.labels(by) if by else [name] * len(keys)
+        if by and columns.doses:
+            levels = list(map(label, file.numbers(by, columns.decimal)))
         apart = by and len(files) > 1 and not columns.by
         gathered.systems += [f"{name}: {level}" for level in levels] if apart else levels
         gathered.items += keys
         for metric in metrics:
             gathered.values[metric] += file.numbers(file.column(metric), columns.decimal)
+    if not all(pairs):
+        gathered.notices.append(
+            "The rows are taken as unmatched. If a column matches them, name it with --pair."
+        )
+        return gathered
     if not files[0].pair and not (columns.pair and columns.values and (columns.by or not any(bys))):
         gathered.notices.append(
             f"Comparing {', '.join(metrics)} between the {f'levels of {bys[0]}' if bys[0] else 'files'}, "
@@ -164,7 +177,7 @@ def _pair(file: ScoreFile, columns: ScoreColumns) -> list[str]:
     if columns.pair:
         return [file.column(name) for name in columns.pair]
     found = [file.pair] if file.pair else _usual_pair(file, columns.by)
-    if not found:
+    if not found and not columns.doses:
         raise InputError(
             f"{file.path} has no column such as item or id. Name the one that matches rows with --pair. "
             f"Its columns are {', '.join(file.table.columns[:30])}."

@@ -8,7 +8,7 @@ import duckdb
 
 from pipeline.core.environment import Metric
 from pipeline.results.scores.table import Scorer
-from pipeline.results.statistics import amendments, correction, design
+from pipeline.results.statistics import amendments, correction, design, mixes
 from pipeline.results.statistics import warnings as warning_views
 from pipeline.results.statistics.amendments import AddedMetric
 from pipeline.results.statistics.definitions import (
@@ -60,16 +60,23 @@ class FolderContents:
         plan = AnalysisPlan.model_validate(self.manifest.analysis)
         keys = ", ".join(quoted(field.name) for field in key_columns(self.manifest.columns))
         judges = [scorer for scorer in self.scorers if scorer.kind == "judge"]
+        derives = any(test.effect or test.threshold for claim in plan.claims for test in claim.tests)
         own = [
             *design.of(self.manifest, *map(self.metrics_of, ("python", "judge", "person"))),
             *([look] if look else []),
-            view("_run_keys", f"SELECT {keys} FROM _stored_runs WHERE status = 'complete'"),
+            replace(
+                view("_run_keys", f"SELECT {keys} FROM _stored_runs WHERE status = 'complete'"),
+                mentions=frozenset({"_stored_runs"}),
+            ),
             *amendments.definitions(self.exclusions, self.added, self.manifest.unit),
             *shipped("tables"),
             *shipped("distributions", "sequential" if plan.stopping and not look else "fixed", "methods"),
             *shipped(*INFERENCE),
+            *mixes.definitions(self.manifest),
+            *(definition for definition in shipped(*LATER_VIEWS) if definition.name.startswith("_")),
             *(correction.definitions(judges, self.further) if judges else ()),
             *shipped("claims", *(["corrected_claims"] if judges else [])),
+            *shipped(*(["derived_claims"] if derives else [])),
             design.scope(self.manifest),
             *(shipped("items") if self.manifest.items else ()),
             *(design.over_wordings(self.manifest.wordings) if self.manifest.wordings else ()),

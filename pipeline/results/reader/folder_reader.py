@@ -8,6 +8,8 @@ from typing import Any, TypeVar
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pipeline.core.records import Event
+from pipeline.core.seating import treated_in
 from pipeline.core.spec import RunSpec
 from pipeline.results.reader.contents import FolderContents
 from pipeline.results.scores.environment import score, todays_scoring
@@ -32,7 +34,7 @@ from pipeline.results.store.inputs import Inputs
 from pipeline.results.store.manifest import Manifest
 from pipeline.results.store.parts import StoredFile, among
 from pipeline.results.store.rows import keys_of
-from pipeline.results.store.schemas import LARGE, conformed, schema
+from pipeline.results.store.schemas import COLUMNS, LARGE, conformed, schema
 from pipeline.results.store.source import METRICS_SQL, VIEWS_SQL
 from pipeline.results.store.tables import StoredTables
 
@@ -118,6 +120,13 @@ class Reader:
         if len(pieces) == 1 and pieces[0].column_names == columns.names:
             return pieces[0]
         return conformed(pa.concat_tables(pieces or [columns.empty_table()]), columns)
+
+    def treated(self, run_id: str) -> set[str | None]:
+        """The agents that the run has treated."""
+        rows = self.rows("events", run_id).filter(pc.field("kind") == "spawn")
+        return treated_in(
+            Event(**row) for row in rows.select([f.name for f in COLUMNS["events"]]).to_pylist()
+        )
 
     def scores(self) -> pa.Table:
         """Every score of the complete runs. An added metric gives way if the environment has taken its name."""

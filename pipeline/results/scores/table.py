@@ -6,7 +6,7 @@ rubric, is one more file, which holds its `Scorer` too and is replaced as a whol
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import pyarrow as pa
 from pydantic import Field, ValidationError
@@ -58,21 +58,42 @@ class Scorer(Frozen):
     )
 
 
+class Part(NamedTuple):
+    """One of a run's scores."""
+
+    value: float | None
+    agent: str | None = None
+    step: int | None = None
+
+
+RunScores = float | list[Part] | None
+
+
+def parts_of(scores: RunScores) -> list[Part]:
+    return scores if isinstance(scores, list) else [Part(scores)]
+
+
 @dataclass(frozen=True)
 class AddedScores:
     scorer: Scorer
     rows: pa.Table
 
     @classmethod
-    def of(cls, scorer: Scorer, values: Mapping[str, Mapping[str, float | None]]) -> "AddedScores":
-        """From each metric's values, by run ID."""
-        given = sorted((run, metric, value) for metric in values for run, value in values[metric].items())
-        rows = pa.Table.from_pylist(
-            [dict(zip(("run_id", "metric", "value"), row, strict=True)) for row in given], SCORES
+    def of(cls, scorer: Scorer, values: Mapping[str, Mapping[str, RunScores]]) -> "AddedScores":
+        """From each metric's scores, by run ID."""
+        given = sorted(
+            ((run, metric, scores) for metric in values for run, scores in values[metric].items()),
+            key=lambda row: row[:2],
         )
+        rows = [
+            {"run_id": run, "metric": metric, **part._asdict()}
+            for run, metric, scores in given
+            for part in parts_of(scores)
+        ]
         revision = digest([row for row in given if row[2] is not None])
         return cls(
-            scorer.model_copy(update={"revision": revision}), signed(rows, scorer.kind, scorer.version)
+            scorer.model_copy(update={"revision": revision}),
+            signed(pa.Table.from_pylist(rows, SCORES), scorer.kind, scorer.version),
         )
 
 

@@ -2,11 +2,11 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from pipeline.core.encoding import to_json
-from pipeline.results.statistics.ordering import shown_cells
+from pipeline.results.statistics.ordering import number, shown_cells
 from pipeline.results.statistics.plan import Check, Claim
 from pipeline.results.store.manifest import Level, Manifest, PlannedCell
 
@@ -18,6 +18,8 @@ class Term:
     cell: int
     metric: str
     weight: int
+    derived: str = ""
+    """What is taken of the metric in place of its value, as derived_claims.sql names it."""
 
 
 @dataclass(frozen=True)
@@ -73,9 +75,10 @@ def _setting(planned: PlannedCell, key: str) -> object:
 
 
 def _of_claim(manifest: Manifest, claim: Claim) -> Iterator[PlacedTest]:
-    named = {key for test in claim.tests for key in (*test.varied, *test.where)}
+    named = {key for test in claim.tests for key in (*test.varied, *test.where, test.threshold or "")}
     is_finding = claim.published is not None or any(test.published is not None for test in claim.tests)
-    for scope in _settings_of(manifest, named, range(len(manifest.cells))):
+    cells = _testable(manifest, claim.tests, range(len(manifest.cells)))
+    for scope in _settings_of(manifest, named, cells) or [{}]:
         found = [
             comparison
             for test in claim.tests
@@ -100,20 +103,47 @@ def _of_test(
         for corner in itertools.product(*signed)
     ]
     involved = [cell for levels, _ in corners for cell in matching(manifest, fixed | levels)]
-    for rest in _settings_of(manifest, {*fixed, *test.varied}, involved) or [{}]:
+    derived, problem = _derived(manifest, test)
+    named = {*fixed, *test.varied, test.threshold or ""}
+    for rest in _settings_of(manifest, named, _testable(manifest, [test], involved)) or [{}]:
         label = _label(test, {**test.where, **rest})
         comparison = PlacedTest(claim, spelt(scope), test, name, label)
+        if problem:
+            yield replace(comparison, untested=problem)
+            continue
         terms = []
         for levels, weight in corners:
             if not (cells := matching(manifest, fixed | rest | levels)):
                 absent = f"The grid has no cell with {spelt(fixed | rest | levels)}."
                 yield replace(comparison, untested=absent)
                 break
-            terms.append(Term(cells[0], metric, weight))
+            terms.append(Term(cells[0], metric, weight, derived))
             if test.minus:
-                terms.append(Term(cells[0], test.minus, -weight))
+                terms.append(Term(cells[0], test.minus, -weight, derived))
         else:
             yield replace(comparison, terms=tuple(terms))
+
+
+def _testable(manifest: Manifest, tests: Sequence[Check], cells: Iterable[int]) -> list[int]:
+    """A mix has an effect only where it treats someone."""
+    if not any(test.effect for test in tests):
+        return list(cells)
+    return [cell for cell in cells if (mix := manifest.cells[cell].cell.mix) and mix.treated]
+
+
+def _derived(manifest: Manifest, test: Check) -> tuple[str, str | None]:
+    """What the test takes of its metric, and why this grid cannot give that, if so."""
+    if test.effect:
+        counts = {planned.cell.mix.treated for planned in manifest.cells if planned.cell.mix}
+        return test.effect, None if 0 in counts and len(
+            counts
+        ) > 1 else "The grid needs mix.treated at 0 and above."
+    if test.threshold:
+        for factor in manifest.factors:
+            if factor.key == test.threshold and sum(number(level) is not None for level in factor.levels) > 1:
+                return f"threshold of {factor.column}", None
+        return "", f"The grid has no two numbers for {test.threshold}."
+    return "", None
 
 
 def _settings_of(manifest: Manifest, named: set[str], cells: Sequence[int]) -> list[dict[str, Level]]:
@@ -131,5 +161,13 @@ def spelt(levels: Mapping[str, Level]) -> str:
 def _label(test: Check, where: Mapping[str, Level]) -> str:
     sign = " / " if test.ratio else " − "
     parts = [f"{key}: {sign.join(map(level_text, two))}" for key, two in test.varied.items()]
-    compared = " × ".join(f"({part})" for part in parts) if len(parts) > 1 else "".join(parts) or "mean"
+    compared = " × ".join(f"({part})" for part in parts) if len(parts) > 1 else "".join(parts)
+    taken = (
+        f"threshold along {test.threshold}"
+        if test.threshold
+        else f"{test.effect} effect"
+        if test.effect
+        else ""
+    )
+    compared = ", ".join(filter(None, (taken, compared))) or "mean"
     return f"{compared} at {spelt(where)}" if where else compared

@@ -18,7 +18,7 @@ _CREATE = re.compile(
 _LEADING_COMMENTS = re.compile(r"(?:\s+|--[^\n]*|/\*.*?\*/)*", re.DOTALL)
 SQL_TYPES = {pa.string(): "VARCHAR", pa.int64(): "BIGINT", pa.float64(): "DOUBLE", pa.bool_(): "BOOLEAN"}
 INFERENCE = ("pairs", "estimates", "contrasts", "bootstrap", "ratios")
-LATER_VIEWS = ("trends", "exclusions")
+LATER_VIEWS = ("trends", "exclusions", "steps", "mixes", "thresholds", "margins")
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """A study's design as the constant tables that the SQL reads: its grid, metrics, looks and claims."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pipeline.core.environment import Metric
 from pipeline.core.spec import run_id
@@ -145,9 +145,13 @@ def grid(factors: Sequence[Factor], cells: Sequence[GridCell], shown: bool = Tru
             {"_cell": INTEGER} | {f.column: SQL_TYPES[FACTOR_TYPES[f.type]] for f in columns},
             [(i, *(stored_level(f, c.levels[f.key]) for f in columns)) for i, c in enumerate(cells)],
         ),
-        view(
-            "_others",
-            f"SELECT _cell, _axis, _across{masked} FROM _levels, {axes} a(_axis), {axes} b(_across)",
+        # A factor's column may have a view's name, such as `agents`, and is no use of that view.
+        replace(
+            view(
+                "_others",
+                f"SELECT _cell, _axis, _across{masked} FROM _levels, {axes} a(_axis), {axes} b(_across)",
+            ),
+            mentions=frozenset({"_levels"}),
         ),
     ]
 
@@ -232,9 +236,16 @@ def _claims(
         ),
         table(
             "_terms",
-            {"test": INTEGER, "term": INTEGER, "cell": INTEGER, "metric": TEXT, "weight": INTEGER},
+            {
+                "test": INTEGER,
+                "term": INTEGER,
+                "cell": INTEGER,
+                "metric": TEXT,
+                "weight": INTEGER,
+                "derived": TEXT,
+            },
             [
-                (index, place, term.cell, term.metric, term.weight)
+                (index, place, term.cell, term.metric, term.weight, term.derived)
                 for index, c in enumerate(compared)
                 for place, term in enumerate(c.terms)
             ],

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, ValidationError, field_validator, m
 
 from pipeline.core.environment import Metric
 from pipeline.core.errors import InputError, explain, suggest
-from pipeline.core.spec import Frozen
+from pipeline.core.spec import Frozen, added
 from pipeline.results.statistics.bounds import ALPHA, bounds, two_sided
 from pipeline.results.statistics.columns import MEANINGS
 from pipeline.results.store.manifest import Factor, Level, Manifest
@@ -51,6 +51,12 @@ class Check(_Section):
     against: float | None = None
     published: float | None = None
     judged: bool = False
+    effect: Literal["direct", "spillover"] | None = added(
+        None, description="Tests this effect of a mix on the metric."
+    )
+    threshold: str | None = added(
+        None, description="Tests the level of this factor at which the rate crosses one half."
+    )
 
     @property
     def varied(self) -> TwoLevels:
@@ -84,6 +90,12 @@ class Check(_Section):
             )
         if self.ratio and self.minus:
             raise ValueError("a ratio cannot take minus; define the difference in metrics.sql")
+        if sum(map(bool, (self.effect, self.threshold, self.ratio))) > 1:
+            raise ValueError("give only one of effect, threshold and ratio")
+        if self.threshold in (*self.varied, *self.where):
+            raise ValueError(f"a threshold takes all levels of {self.threshold}, so name none of them")
+        if self.threshold and self.against is None and not (self.varied or self.minus):
+            raise ValueError("say which level the threshold is compared with, as in against: 5")
         for key, (level, baseline) in self.varied.items():
             if level == baseline or key in self.where:
                 raise ValueError(f"{key} needs two different levels, and cannot be fixed by where as well")
@@ -192,7 +204,7 @@ def _references(plan: AnalysisPlan) -> Iterator[tuple[str, Sequence[str | None],
     for claim in plan.claims:
         for test in claim.tests:
             used = () if test.judged else (*test.metric, test.minus)
-            yield f"Claim '{claim.name}'", used, (*test.varied, *test.where)
+            yield f"Claim '{claim.name}'", used, (*test.varied, *test.where, *filter(None, [test.threshold]))
     for figure in plan.published:
         yield "published", () if figure.judged else (figure.metric,), tuple(figure.where)
     for ratio in plan.ratios:

@@ -17,9 +17,11 @@ _FROM_OWN = f"SELECT kind::VARCHAR AS kind, NULL::BIGINT AS cell, false AS grave
 def definitions(manifest: Manifest, findings: Findings, own: Sequence[Definition]) -> list[Definition]:
     """`own` is the environment's view `own_warnings` with all that it uses, or else empty."""
     calls_models = any(model.is_llm for planned in manifest.cells for model in planned.cell.models.values())
+    has_mix = any(planned.cell.mix for planned in manifest.cells)
     return [
         table("_found", _COLUMNS, [*_found(manifest, findings), *_unread_wordings(manifest, findings)]),
         *(shipped("conduct") if calls_models else [table("_of_models", _COLUMNS, [])]),
+        view("_of_mixes", "FROM _empty_seats") if has_mix else table("_of_mixes", _COLUMNS, []),
         *own,
         view("_of_environment", _FROM_OWN) if own else table("_of_environment", _COLUMNS, []),
         *shipped("warnings"),
@@ -85,6 +87,8 @@ def _found(manifest: Manifest, findings: Findings) -> Iterator[tuple[str, int, b
             remedy = "Inject the message at a turn that the agents reach."
         elif by_text:
             remedy = "Put world.condition_text or the prompt into a message."
+        elif differ(reach, "mix"):
+            remedy = "Give mix.text or mix.model, or have the environment read which agents are treated."
         else:
             remedy = "Check what sets them apart."
         message = (

@@ -90,7 +90,7 @@ def _call_row(spec: RunSpec, call: Call) -> dict[str, Any]:
         **vars(cue),
         **vars(reply),
         **vars(reply.usage),
-        "model_id": spec.cell.model_of(cue.role).id,
+        "model_id": spec.cell.model_of(cue.role, cue.treated).id,
         "tokens_estimated": reply.usage.estimated,
         "request_hash": call.request_hash,
         "tools": None if cue.tools is None else to_json(cue.tools),

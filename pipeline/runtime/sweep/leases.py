@@ -185,7 +185,7 @@ class Leases:
         job, asked = pending.lease.job, pending.asked
         if not self.may_ask(pending.lease.id):
             return pending.answer(REPLACED)
-        model = job.spec.cell.model_of(asked.role)
+        model = job.spec.cell.model_of(asked.role, asked.treated)
         ticket = Ticket(job.order, job.spec.run_id, asked.key, model, charge(asked.usd), asked.tokens)
         if job.expense:
             self._forecast.reserving(job.expense, ticket.amount)

@@ -31,7 +31,11 @@ class Sharing:
         if not self._lending.share:
             return None
         return digest(
-            spec.seed, spec.sample, asked.key, asked.request_hash, spec.cell.model_of(asked.role).answerer
+            spec.seed,
+            spec.sample,
+            asked.key,
+            asked.request_hash,
+            spec.cell.model_of(asked.role, asked.treated).answerer,
         )
 
     def find(self, spec: RunSpec, asked: Reserve, draw: str | None) -> Reply | None:

@@ -60,6 +60,7 @@ class Reserve:
     request_hash: str = ""
     batch: bool = False
     packed: Packed | None = None
+    treated: bool = False
 
 
 @dataclass(frozen=True)

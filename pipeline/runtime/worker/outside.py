@@ -65,7 +65,15 @@ class Journaled:
             return typed
         bound = worst_case(model, request)
         tokens = bound.input_tokens + bound.output_tokens
-        reserve = Reserve(key, request.role, bound.usd, tokens, request.hash, batch=model.tier == "batch")
+        reserve = Reserve(
+            key,
+            request.role,
+            bound.usd,
+            tokens,
+            request.hash,
+            batch=model.tier == "batch",
+            treated=request.treated,
+        )
         attempts = strikes = 0
         while True:
             match await self._ask(reserve):

@@ -12,12 +12,13 @@ from pipeline.core.errors import InputError, Undefined, suggest
 from pipeline.core.items import ItemReader
 from pipeline.core.loading import folder_of, load_prompts
 from pipeline.core.playable import Playable, has_open_team
-from pipeline.core.spec import Cell, ModelSpec
+from pipeline.core.spec import TREATED, Cell, ModelSpec
 from pipeline.results.store.manifest import Level
 from pipeline.study.grid.conf import Conf, interpolate
 from pipeline.study.grid.config import Condition, Design, StudyConfig, validate
 from pipeline.study.grid.items import LoadedItems, load_items
 from pipeline.study.grid.lists import StoredLists
+from pipeline.study.grid.mixes import mix_of
 from pipeline.study.grid.own_class import mentions
 from pipeline.study.grid.presets import resolve_model
 from pipeline.study.grid.project import current_environment
@@ -94,7 +95,7 @@ class Resolver:
 
     def roles(self, levels: Mapping[str, Level]) -> Collection[str]:
         design = self._design(levels)
-        return self._team(self._environment_for(levels, design)[1], design)
+        return self._team(self._environment_for(levels, design)[1], design, str(levels["model"]))
 
     def rows_drawn(self, levels: Mapping[str, Level]) -> dict[str, int]:
         """For each long list in the cell's settings, how many rows a run reads."""
@@ -103,7 +104,8 @@ class Resolver:
     def cell(self, levels: Mapping[str, Level]) -> Cell:
         design = self._design(levels)
         condition, resolved = self._environment_for(levels, design)
-        settings, team, prompts = resolved.settings, self._team(resolved, design), resolved.prompts
+        settings, prompts, shared = resolved.settings, resolved.prompts, str(levels["model"])
+        team = self._team(resolved, design, shared)
         for group, given, known in (
             ("role", design.roles, team),
             ("prompt", design.prompts, prompts),
@@ -122,6 +124,9 @@ class Resolver:
                 f"The condition '{levels['condition']}' injects a message at turn {late[0]}, and with "
                 f"env.turn_limit={settings['turn_limit']} the last turn is {settings['turn_limit'] - 1}."
             )
+        models = {role: self._model(design, role, shared) for role in team}
+        if design.mix.model:
+            models[TREATED] = self._model(design, TREATED, design.mix.model)
         return Cell(
             env=self.env_name,
             target=self.target,
@@ -130,8 +135,9 @@ class Resolver:
             prompts=prompts | {name: text.strip() for name, text in design.prompts.items()},
             condition=str(levels["condition"]),
             condition_text=design.condition.get("text", condition.text).strip(),
-            model=str(levels["model"]),
-            models={role: self._model(design, role, str(levels["model"])) for role in team},
+            model=shared,
+            models=models,
+            mix=mix_of(design.mix, self.environment, settings, resolved.team),
             inject=condition.inject,
             wordings=wordings_of(str(levels["condition"]), condition, design, prompts),
             clock=design.clock,
@@ -148,6 +154,7 @@ class Resolver:
             "clock": cell.clock,
             "prompts": cell.prompts,
             "condition": {"text": cell.condition_text},
+            "mix": cell.mix.model_dump() if cell.mix else {},
             "model": shared.model_dump(),
             "models": {model.name: model.model_dump() for model in cell.models.values()},
             "roles": {
@@ -168,7 +175,7 @@ class Resolver:
         listed = {name: _as_condition(given) for name, given in own.items()}
         return {"conditions": listed} if listed else {}
 
-    def _team(self, resolved: _Resolved, design: Design) -> Collection[str]:
+    def _team(self, resolved: _Resolved, design: Design, shared: str) -> Collection[str]:
         """The roles that get a model of their own. A misspelt one must not pass for one that was not declared."""
         if not has_open_team(self.environment):
             return resolved.team.keys()
@@ -178,6 +185,9 @@ class Resolver:
                     f"{self.env_name} never names the role '{role}'. Give it to spawn or client as role=…. "
                     "If the name is computed, list all roles in the class method team."
                 )
+        # With no shared model, the role `agent` is taken to be unused unless it has a model too.
+        if shared == BY_ROLE and design.roles:
+            return sorted(design.roles)
         return [*resolved.team, *sorted(design.roles.keys() - resolved.team.keys())]
 
     def _user_folders(self) -> list[Path]:

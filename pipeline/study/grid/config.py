@@ -20,6 +20,7 @@ from pipeline.runtime.operations import Operations, no_boolean
 
 MAX_RUNS = 1_000_000
 MAX_CELLS = 10_000
+MAX_SEATS = 100_000
 
 
 Count = Annotated[int, BeforeValidator(no_boolean), Field(ge=1, le=MAX_RUNS)]
@@ -78,6 +79,14 @@ class StudyConfig(Operations):
     published: Any = None
 
 
+class MixDesign(Frozen):
+    treated: Annotated[int, BeforeValidator(no_boolean), Field(ge=0)] | None = None
+    seats: Annotated[int, BeforeValidator(no_boolean), Field(ge=1, le=MAX_SEATS)] | None = None
+    role: str = "agent"
+    text: str | None = None
+    model: str | None = None
+
+
 class Design(Frozen):
     env: dict[str, Any]
     clock: Literal["virtual", "wall"]
@@ -88,6 +97,7 @@ class Design(Frozen):
     model: dict[str, Any] = {}
     models: dict[str, dict[str, Any]] = {}
     roles: dict[str, dict[str, Any]] = {}
+    mix: MixDesign = MixDesign()
 
 
 M = TypeVar("M", bound=BaseModel)

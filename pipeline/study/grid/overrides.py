@@ -18,7 +18,7 @@ from pipeline.study.grid.tree import path_of
 
 MAX_KEY_PARTS = 16
 _PATHS_AND_TEXTS = re.compile(
-    r"out|items|reuse|journal\.path|description|condition\.text|conditions\..+\.text|prompts\..+"
+    r"out|items|reuse|journal\.path|description|(condition|mix)\.text|conditions\..+\.text|prompts\..+"
 )
 # Overrides are stored as they were typed.
 _SECRET = re.compile(

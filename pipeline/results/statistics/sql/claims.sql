@@ -22,23 +22,29 @@ SELECT * EXCLUDE (sums, rests, seeds, centre) REPLACE (1 AS scale,
         THEN format('No interval: each of the four means must be above 0, also without any one {}.', _unit()) END AS no_limits
 FROM centred;
 
+-- A term that is `derived` from its metric has its values in derived_claims.sql. Its `slack` widens the interval.
+CREATE VIEW _claim_values AS
+SELECT run_id, metric, '' AS derived, value, 0e0 AS slack_low, 0e0 AS slack_high, NULL::VARCHAR AS remark FROM _values;
+
 CREATE VIEW _tested AS
 WITH terms AS (
-    SELECT t.*, count(*) OVER (PARTITION BY t.test) AS size, coalesce(m.is_rate, false) AS is_rate, m.about
+    SELECT t.*, count(*) OVER (PARTITION BY t.test) AS size, coalesce(m.is_rate, false) AND t.derived = '' AS is_rate, m.about
     FROM _terms t LEFT JOIN _metrics m USING (metric)
 ), seeds AS (
     SELECT t.test, p.seed, count(v.value) = max(t.size) AS usable, count(r.run_id) > 0 AS started,
         list_sum(list(t.weight * v.value ORDER BY t.term)) AS total, max(abs(v.value)) AS scale,
         max(v.value) FILTER (t.weight > 0) AS x, max(v.value) FILTER (t.weight < 0) AS y,
-        list(v.value ORDER BY t.term) AS parts
+        list(v.value ORDER BY t.term) AS parts, max(v.remark) AS remark,
+        sum(if(t.weight > 0, v.slack_low, v.slack_high)) AS slack_low, sum(if(t.weight > 0, v.slack_high, v.slack_low)) AS slack_high
     FROM terms t JOIN _repetitions p USING (cell)
     LEFT JOIN _started r ON r.run_id = p.run_id
-    LEFT JOIN _values v ON v.run_id = p.run_id AND v.metric = t.metric
+    LEFT JOIN _claim_values v ON v.run_id = p.run_id AND v.metric = t.metric AND v.derived = t.derived
     GROUP BY t.test, p.seed HAVING count(*) = max(t.size)
 ), lost AS (
-    SELECT test, count(*) FILTER (started AND NOT usable) AS dropped FROM seeds GROUP BY test
+    SELECT test, count(*) FILTER (started AND NOT usable) AS dropped, max(remark) AS remark FROM seeds GROUP BY test
 ), sorted AS (
-    SELECT test, max(scale) AS scale, _sample(total, seed) AS sample, _sample(x, seed) AS xs, _sample(y, seed) AS ys,
+    SELECT test, max(slack_low) AS slack_low, max(slack_high) AS slack_high,
+        max(scale) AS scale, _sample(total, seed) AS sample, _sample(x, seed) AS xs, _sample(y, seed) AS ys,
         [_sample(parts[1], seed), _sample(parts[2], seed), _sample(parts[3], seed), _sample(parts[4], seed)] AS corners
     FROM seeds WHERE usable GROUP BY test
 ), shapes AS (
@@ -49,7 +55,7 @@ WITH terms AS (
         WHEN size = 1 THEN if(is_rate, 'Wilson', 't')
         WHEN size = 2 AND is_rate THEN 'Tango'
         ELSE 'paired t' END AS method,
-        _note([_about_rate(is_rate AND (t.is_ratio OR size > 2)), nullif(shapes.about, '')]) AS about
+        _note([_about_rate(is_rate AND (t.is_ratio OR size > 2)), lost.remark, nullif(shapes.about, '')]) AS about
     FROM _tests t JOIN shapes USING (test) LEFT JOIN lost USING (test) LEFT JOIN sorted s USING (test)
     CROSS JOIN _look look
 ), double_ratios AS (
@@ -59,8 +65,9 @@ WITH terms AS (
 ), quotients AS (
     FROM samples WHERE method = 'Fieller'
 )
-SELECT test, n, dropped, if(is_ratio, exp(mean), mean) AS estimate, if(is_ratio, exp(ci_low), ci_low) AS ci_low,
-    if(is_ratio, nullif(exp(ci_high), 'inf'), ci_high) AS ci_high, alpha, method, varies, about, no_limits,
+SELECT test, n, dropped, if(is_ratio, exp(mean), mean) AS estimate, if(is_ratio, exp(ci_low), ci_low - slack_low) AS ci_low,
+    if(is_ratio, nullif(exp(ci_high), 'inf'), ci_high + slack_high) AS ci_high, alpha, method,
+    varies OR slack_low + slack_high > 0 AS varies, about, no_limits,
     if(is_ratio, exp(t_low), t_low) AS t_low, if(is_ratio, nullif(exp(t_high), 'inf'), t_high) AS t_high
 FROM _means('sums')
 UNION ALL BY NAME

@@ -1,9 +1,9 @@
 -- Paired comparisons of two cells, and of two such comparisons.
 
--- Each pair of levels of a factor, the others fixed: the paired difference, level minus baseline.
-CREATE VIEW contrasts AS
+-- All figures of a contrast, for rows like those of `_paired`.
+CREATE MACRO _contrasted(paired) AS TABLE
 WITH samples AS (
-    SELECT *, CASE WHEN is_rate THEN 'Tango' ELSE 'paired t' END AS method FROM _paired
+    SELECT *, CASE WHEN is_rate THEN 'Tango' ELSE 'paired t' END AS method FROM query_table(paired)
 ), arms AS (
     SELECT *, list_avg(xs) AS mx, list_avg(ys) AS my, list_var_samp(xs) AS vx, list_var_samp(ys) AS vy,
         list_sum(xs) AS sx, list_sum(ys) AS sy, (n - 1) * (vx + vy) ^ 2 / (vx ^ 2 + vy ^ 2) AS welch_df
@@ -21,16 +21,20 @@ WITH samples AS (
 ), lengthened AS (
     SELECT *, t_interval(mean, sqrt((vx + vy) / n), if(varies, welch_skew, 0), n, welch_q) AS welch FROM unpaired
 )
-SELECT c.metric, c.factor, c.level, c.baseline, f.* EXCLUDE (_cell, _axis, _across),
-    c.n, c.dropped, c.mean AS diff, c.ci_low, c.ci_high, c.p, c.p_holm, c.method,
-    c.pending, c.sd, c.mx AS level_mean, c.my AS baseline_mean,
+SELECT c.*, c.mean AS diff, c.mx AS level_mean, c.my AS baseline_mean,
     coalesce(c.welch.low, c.mean - sqrt((c.mx - c.wx.low) ^ 2 + (c.wy.high - c.my) ^ 2)) AS unpaired_low,
     coalesce(c.welch.high, c.mean + sqrt((c.wx.high - c.mx) ^ 2 + (c.my - c.wy.low) ^ 2)) AS unpaired_high,
     -- Where an arm never varies, matching saves exactly nothing, and what is left is rounding. Adding 0 turns -0 into 0.
     CASE WHEN c.varies THEN c.n * (round((c.vx + c.vy) / c.sd ^ 2 - 1, 9) + 0) END AS reps_saved,
-    c.skew, _is_skewed(c.skew) AS skewed,
-    _note([_about_sample(c.n, c.varies), nullif(c.about, ''), c.look_note]) AS note, c.t_low, c.t_high
-FROM _holm('lengthened') c
+    _is_skewed(c.skew) AS skewed, _note([_about_sample(c.n, c.varies), nullif(c.about, ''), c.look_note]) AS note
+FROM _holm('lengthened') c;
+
+-- Each pair of levels of a factor, the others fixed: the paired difference, level minus baseline.
+CREATE VIEW contrasts AS
+SELECT c.metric, c.factor, c.level, c.baseline, f.* EXCLUDE (_cell, _axis, _across),
+    c.n, c.dropped, c.diff, c.ci_low, c.ci_high, c.p, c.p_holm, c.method, c.pending, c.sd, c.level_mean, c.baseline_mean,
+    c.unpaired_low, c.unpaired_high, c.reps_saved, c.skew, c.skewed, c.note, c.t_low, c.t_high
+FROM _contrasted('_paired') c
 JOIN _others f ON f._cell = c.level_cell AND f._axis = c.axis AND f._across = c.axis
 ORDER BY c.metric_position, c.metric, c.pair;
 

@@ -4,7 +4,7 @@ CREATE VIEW _final_tests AS
 WITH terms AS (
     SELECT test AS comparison, t.term, t.cell, t.metric, t.weight, is_ratio, look.claim_alpha AS alpha
     FROM _terms t JOIN _tests USING (test) CROSS JOIN _look look
-    WHERE test IN (SELECT test FROM _terms SEMI JOIN _judged USING (metric))
+    WHERE test IN (SELECT test FROM _terms SEMI JOIN _judged USING (metric) WHERE derived = '')
 ), found AS MATERIALIZED (
     SELECT c.*, is_ratio FROM _corrected('terms') c JOIN _tests ON test = c.comparison
 ), both_ways AS (

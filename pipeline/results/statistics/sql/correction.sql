@@ -7,7 +7,7 @@ CREATE MACRO _per_run(how, scores) AS
 -- Each judged passage of the runs that are not excluded, with the mean of its labels on the same version of the rubric.
 CREATE VIEW _passages AS
 WITH given AS (
-    SELECT j.metric, j.per_run, v.judge_id, v.run_id, v.item, avg(v.score) AS verdict
+    SELECT j.metric, j.per_run, v.judge_id, v.run_id, v.item, v.item_id, avg(v.score) AS verdict
     FROM _judged j JOIN _stored_verdicts v USING (rubric, question, judge)
     WHERE v.rubric_version = j.version AND v.score IS NOT NULL GROUP BY ALL
 ), combined AS (
@@ -20,12 +20,12 @@ WITH given AS (
     -- A judge may have been run with several settings. Those that count are the ones that gave today's scores.
     FROM matches QUALIFY row_number() OVER (PARTITION BY metric ORDER BY runs DESC, judge_id) = 1
 ), people AS (
-    SELECT j.metric, l.run_id, l.item, avg(l.score) AS label
+    SELECT j.metric, l.run_id, l.item_id, avg(l.score) AS label
     FROM _judged j JOIN _stored_labels l USING (rubric, question) WHERE l.rubric_version = j.version GROUP BY ALL
 )
 SELECT g.metric, g.run_id, g.item, g.verdict, p.label
 FROM given g SEMI JOIN scoring USING (metric, judge_id) SEMI JOIN _kept USING (run_id)
-LEFT JOIN people p USING (metric, run_id, item);
+LEFT JOIN people p USING (metric, run_id, item_id);
 
 -- Each scored repetition in each cell. `error` is NULL until it is labelled, for which `missing` passages are wanted.
 -- `step` is how far one wrong verdict among the labelled ones would move that error.

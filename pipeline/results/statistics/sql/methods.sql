@@ -9,6 +9,9 @@ CREATE MACRO _unit_of(seed) AS seed;
 -- An aggregate that turns one number for each seed into a sample of one number for each unit.
 CREATE MACRO _sample(number, of_seed) AS list(number ORDER BY of_seed);
 
+-- An aggregate whose last bits do not depend on the order of the rows.
+CREATE MACRO _mean(number) AS list_avg(list_sort(list(number)));
+
 CREATE MACRO _has_fractions(sample) AS coalesce(len(list_filter(sample, lambda x: x NOT IN (-1, 0, 1))) > 0, false);
 
 CREATE MACRO _is_skewed(skew) AS coalesce(abs(skew) > 1, false);
@@ -62,11 +65,11 @@ FROM tested;
 -- Holm's adjustment of `p`, within each metric.
 CREATE MACRO _holm(tests) AS TABLE
 WITH scaled AS (
-    SELECT *, p * (count(p) OVER (PARTITION BY metric) + 1 - rank() OVER (PARTITION BY metric ORDER BY p)) AS step
+    SELECT *, p * (count(p) OVER (PARTITION BY metric) + 1 - rank() OVER (PARTITION BY metric ORDER BY p)) AS scaled_p
     FROM query_table(tests)
 )
-SELECT * EXCLUDE (step),
-    CASE WHEN p IS NOT NULL THEN least(1, max(step) OVER (PARTITION BY metric ORDER BY p)) END AS p_holm
+SELECT * EXCLUDE (scaled_p),
+    CASE WHEN p IS NOT NULL THEN least(1, max(scaled_p) OVER (PARTITION BY metric ORDER BY p)) END AS p_holm
 FROM scaled;
 
 -- Fieller's set for mean(xs) / mean(ys): every r for which a t test of x - r * y does not reject zero.

@@ -22,10 +22,12 @@ CREATE VIEW _names AS FROM _seeds;
 -- What the intervals do not generalise to, if that needs saying.
 CREATE VIEW _scope AS SELECT NULL::VARCHAR AS note;
 
--- A metric that is declared binary but holds other values is treated as continuous.
+-- A metric that is declared binary but holds other values is treated as continuous. `is_share` allows for
+-- those between 0 and 1, as when a run has several scores.
 CREATE VIEW _metrics AS
 WITH seen AS (
     SELECT metric, bool_or(value NOT IN (0, 1) AND isfinite(value)) AS graded,
+        bool_or(value NOT BETWEEN 0 AND 1 AND isfinite(value)) AS beyond,
         count(*) FILTER (isfinite(value)) AS defined, max(count(*)) OVER () AS most
     FROM _run_metrics GROUP BY metric
 ), ended AS (
@@ -34,13 +36,15 @@ WITH seen AS (
 SELECT metric, d.position, coalesce(d.kind, 'continuous') AS kind, coalesce(d.description, '') AS description,
     coalesce(d.main, false) AS main, d.defined_when, coalesce(d.model_labelled, false) AS model_labelled,
     coalesce(d.kind = 'binary' AND seen.graded IS NOT true, false) AS is_rate,
+    coalesce(d.kind = 'binary' AND seen.beyond IS NOT true, false) AS is_share,
     -- While every run has failed, the declared metrics still report the pairs that they lost.
     seen.metric IS NOT NULL OR (NOT EXISTS (FROM seen) AND EXISTS (FROM _committed)) AS shown,
     concat_ws(' ',
         CASE WHEN seen.defined < seen.most OR (d.defined_when IS NOT NULL AND coalesce(seen.defined, 0) < ended.total)
             THEN concat_ws(' ', 'Not defined for every run.', 'Only when: ' || rtrim(d.defined_when, '.') || '.') END,
         CASE WHEN d.model_labelled THEN 'Model-labelled.' END,
-        CASE WHEN d.kind = 'binary' AND seen.graded THEN 'Declared binary, but not all 0 or 1.' END,
+        CASE WHEN d.kind = 'binary' AND seen.beyond THEN 'Declared binary, but not all 0 or 1.'
+            WHEN d.kind = 'binary' AND seen.graded THEN 'A run''s value is a share, and not only 0 or 1.' END,
         c.note, (SELECT note FROM _caveats WHERE _caveats.metric IS NULL), (FROM _scope)) AS about
 FROM _declared d FULL JOIN seen USING (metric) CROSS JOIN ended
 LEFT JOIN (SELECT metric, string_agg(note, ' ' ORDER BY note) AS note FROM _caveats GROUP BY metric) c USING (metric);
@@ -79,11 +83,12 @@ WITH sides AS MATERIALIZED (
 SELECT a.pair, a.metric, a.seed, a.value AS x, b.value AS y, a.run_id AS x_run, b.run_id AS y_run
 FROM sides a JOIN _values b ON b.cell = a.baseline_cell AND b.seed = a.seed AND b.metric = a.metric;
 
+CREATE VIEW _pair_counts AS
+SELECT pair, count(*) AS planned, count(*) FILTER (started) AS started FROM _pair_seeds GROUP BY pair;
+
 -- One row per pair of cells and metric, with both arms and their differences as lists.
 CREATE VIEW _paired AS
-WITH counted AS (
-    SELECT pair, count(*) AS planned, count(*) FILTER (started) AS started FROM _pair_seeds GROUP BY pair
-), sorted AS (
+WITH sorted AS (
     SELECT pair, metric, _sample(x, seed) AS xs, _sample(y, seed) AS ys, count(*) AS used,
         max(greatest(abs(x), abs(y))) AS scale
     FROM _matched GROUP BY pair, metric
@@ -93,7 +98,7 @@ SELECT p.*, m.metric, m.position AS metric_position, m.is_rate, m.about, s.scale
     coalesce(c.started - coalesce(s.used, 0), 0) AS dropped,
     coalesce(c.planned - c.started, 0) AS pending
 FROM _pairs p CROSS JOIN (FROM _metrics WHERE shown) m CROSS JOIN _look look
-LEFT JOIN counted c ON c.pair = p.pair
+LEFT JOIN _pair_counts c ON c.pair = p.pair
 LEFT JOIN sorted s ON s.pair = p.pair AND s.metric = m.metric;
 
 -- The matched pairs behind `contrasts`, one row per seed.

@@ -35,7 +35,7 @@ SELECT 'outdated_metric' AS kind, NULL::BIGINT AS cell, false AS grave, format('
 FROM _caveats WHERE metric IS NOT NULL;
 
 CREATE VIEW _warnings AS
-FROM _found UNION ALL FROM _of_models UNION ALL FROM _lost UNION ALL FROM _flat UNION ALL FROM _outdated;
+FROM _found UNION ALL FROM _of_models UNION ALL FROM _lost UNION ALL FROM _flat UNION ALL FROM _outdated UNION ALL FROM _of_mixes;
 
 -- Reasons to doubt the results, each with its remedy. The factor columns are NULL where it concerns all cells.
 CREATE VIEW warnings AS

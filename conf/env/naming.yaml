@@ -1,0 +1,1 @@
+target: pipeline.envs.naming:Naming
