@@ -68,7 +68,10 @@ def test_a_one_file_study_says_what_it_compared_and_that_scripts_played(abstract
         "with 10 matched repetitions. All agents were scripts (scripted-mute), not language"
         in abstract.compared
     )
-    assert abstract.cautions == "Intervals and p-values are not adjusted for multiple comparisons."
+    assert abstract.cautions == (
+        "Each result holds for the one wording that was run, and may not for others. "
+        "Intervals and p-values are not adjusted for multiple comparisons."
+    )
 
 
 def test_a_difference_has_both_means_and_its_interval_and_no_caveat_that_does_not_apply(abstract):

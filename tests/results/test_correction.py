@@ -152,6 +152,7 @@ def test_one_passage_of_each_run_corrects_means_and_sums_from_the_tenth_repetiti
     results = label(out, [9])
     rows = corrected(results)
     assert (rows["mean"]["n"], rows["mean"]["labelled"], rows["max"]["labelled"]) == (REPS, 10, 0)
+    assert "not yet checked the judge on a whole repetition" in rows["max"]["note"]
     assert figures(rows["mean"]) == expected(JUDGE, ERRORS[:10, 0])
     assert figures(rows["sum"]) == expected(2 * JUDGE, 2 * ERRORS[:10, 0], step=2)
     at_p = expected(JUDGE, ERRORS[:10, 0], level=1 - rows["mean"]["p"]).expected

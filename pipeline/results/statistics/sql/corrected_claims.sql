@@ -10,13 +10,13 @@ WITH terms AS (
 ), both_ways AS (
     SELECT * FROM _tested r LEFT JOIN (
         SELECT comparison AS test, is_corrected, judge_note, is_ratio AND centre IS NULL AS no_ratio,
-            [if(is_ratio, nullif(exp(x), 'inf'), x) FOR x IN [centre, ci_low, ci_high, t_low, t_high]] AS figures
+            [if(is_ratio, nullif(exp(x), 'inf'), x) FOR x IN [centre, ci_low, ci_high, t_low, t_high]] AS corrected
         FROM found) USING (test)
 )
-SELECT * EXCLUDE (no_ratio, figures) REPLACE (
-    if(is_corrected, figures[1], estimate) AS estimate,
-    if(is_corrected, figures[2], ci_low) AS ci_low, if(is_corrected, figures[3], ci_high) AS ci_high,
-    if(is_corrected, figures[4], t_low) AS t_low, if(is_corrected, figures[5], t_high) AS t_high,
+SELECT * EXCLUDE (no_ratio, corrected) REPLACE (
+    if(is_corrected, corrected[1], estimate) AS estimate,
+    if(is_corrected, corrected[2], ci_low) AS ci_low, if(is_corrected, corrected[3], ci_high) AS ci_high,
+    if(is_corrected, corrected[4], t_low) AS t_low, if(is_corrected, corrected[5], t_high) AS t_high,
     if(is_corrected, 'corrected t', method) AS method, if(is_corrected, true, varies) AS varies,
     if(is_corrected, if(no_ratio, 'No interval: each corrected mean must be above 0.', NULL), no_limits) AS no_limits)
 FROM both_ways;

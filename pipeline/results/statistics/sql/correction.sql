@@ -39,7 +39,7 @@ WITH scales AS (
     FROM _passages GROUP BY metric, run_id
 ), scored AS (
     -- A random passage stands for its run's mean and sum, but a maximum takes them all.
-    SELECT m.metric, p.cell, p.seed, p.sample, p.turn, j.per_run,
+    SELECT m.metric, p.cell, p.seed, p.sample, p.turn, j.per_run, labelled,
         coalesce(if(j.per_run = 'max', passages - labelled, (labelled = 0)::INT), 1) AS missing,
         CASE j.per_run WHEN 'max' THEN highest
             ELSE _per_run(j.per_run, judges) + off * if(j.per_run = 'sum', passages, 1) END - m.value AS error,
@@ -51,16 +51,18 @@ WITH scales AS (
     SELECT *, if(per_run = 'max', sum(missing) OVER (PARTITION BY metric, cell ORDER BY turn, sample), missing) = 0 AS counts
     FROM scored
 )
-SELECT metric, cell, seed, turn, per_run, sum(missing)::BIGINT AS missing, avg(error ORDER BY sample) FILTER (counts) AS error,
+SELECT metric, cell, seed, turn, per_run, sum(missing)::BIGINT AS missing, sum(labelled) AS labels,
+    avg(error ORDER BY sample) FILTER (counts) AS error,
     avg(step ORDER BY sample) FILTER (counts) / count(*) FILTER (counts) AS step
 FROM counted GROUP BY metric, cell, seed, turn, per_run;
 
-CREATE MACRO _about_judge(labelled, repetitions, missing, last_turn) AS CASE
+CREATE MACRO _about_judge(labels, labelled, repetitions, missing, last_turn) AS CASE
     WHEN labelled >= _labelled_for_correction()
         THEN format('The judge''s errors are corrected by people''s labels on {} repetitions.', labelled)
     ELSE concat_ws(' ',
-        if(labelled = 0, 'Nobody has checked the judge.',
-            format('People have checked the judge on only {} repetition{}.', labelled, if(labelled = 1, '', 's'))),
+        CASE WHEN coalesce(labels, 0) = 0 THEN 'Nobody has checked the judge.'
+            WHEN labelled = 0 THEN 'People have not yet checked the judge on a whole repetition.'
+            ELSE format('People have checked the judge on only {} repetition{}.', labelled, if(labelled = 1, '', 's')) END,
         if(repetitions < _labelled_for_correction(),
             format('Correcting its errors takes {} repetitions that are judged and labelled.', _labelled_for_correction()),
             format('Correcting its errors takes {} more labelled passage{}, with `matchrep label{}`.',
@@ -73,13 +75,14 @@ CREATE MACRO _corrected(terms) AS TABLE
 WITH sized AS (
     SELECT *, count(*) OVER (PARTITION BY comparison) AS size FROM query_table(terms)
 ), whole AS MATERIALIZED (
-    SELECT t.*, seed, e.turn, v.value, if(j.metric IS NULL, 0, e.error) AS off, coalesce(e.step, 0) AS step,
+    SELECT t.*, seed, e.turn, e.labels, v.value, if(j.metric IS NULL, 0, e.error) AS off, coalesce(e.step, 0) AS step,
         count(if(j.metric IS NULL, 0, e.error)) OVER repetition = size AS is_labelled
     FROM sized t JOIN _values v USING (cell, metric) LEFT JOIN _judged j USING (metric)
     LEFT JOIN _errors e USING (cell, metric, seed)
     WINDOW repetition AS (PARTITION BY comparison, seed) QUALIFY count(*) OVER repetition = size
 ), progress AS (
-    SELECT comparison, count(DISTINCT seed) AS repetitions, count(DISTINCT seed) FILTER (is_labelled) AS labelled
+    SELECT comparison, count(DISTINCT seed) AS repetitions, count(DISTINCT seed) FILTER (is_labelled) AS labelled,
+        sum(labels) AS labels
     FROM whole GROUP BY comparison
 ), next_to_label AS (
     SELECT DISTINCT comparison, metric, seed FROM whole JOIN progress USING (comparison)
@@ -132,7 +135,7 @@ WITH sized AS (
 SELECT comparison, n, labelled, labelled >= _labelled_for_correction() AS is_corrected, means, centre, skew,
     list_stddev_samp(truths) AS sd, limits.low AS ci_low, limits.high AS ci_high, centre - q * se AS t_low, centre + q * se AS t_high,
     CASE WHEN alpha IS NOT NULL THEN _t_p(t, df) END AS nominal_p,
-    _about_judge(labelled, repetitions, missing, last_turn) AS judge_note
+    _about_judge(labels, labelled, repetitions, missing, last_turn) AS judge_note
 FROM studentised JOIN progress USING (comparison) LEFT JOIN most_wanted USING (comparison);
 
 CREATE VIEW _corrected_contrasts AS
