@@ -260,6 +260,8 @@ def test_a_plan_takes_its_power_from_the_number_of_wordings(haggled, capsys):
         ("wordings.prompts.pears=[a,b,c]", "no prompt 'pears'"),
         ("wordings.prompts.system=[a,b]", "must have one length"),
         ("wordings.prompts.peers=['A {answers}','B {answer}']", "'B {answer}' lacks {answers}"),
+        ("conditions.direct.wordings=Hello", "list the wordings in brackets"),
+        ("wordings=6", "list them as conditions.NAME.wordings"),
         ("prompts.peers=Hello", "both given"),
         ("conditions.direct={text:a,wordings:[a,b,c]}", "not both"),
     ],

@@ -26,6 +26,12 @@ Count = Annotated[int, BeforeValidator(no_boolean), Field(ge=1, le=MAX_RUNS)]
 Seed = Annotated[int, BeforeValidator(no_boolean), Field(ge=0, lt=2**63)]
 
 
+def _listed(given: object) -> object:
+    if not isinstance(given, list | tuple):
+        raise ValueError("list the wordings in brackets, as in ['One.','Two.']")
+    return given
+
+
 def _several_different(texts: tuple[str, ...]) -> tuple[str, ...]:
     texts = tuple(text.strip() for text in texts)
     if len(texts) < 2 or not all(texts):
@@ -35,11 +41,18 @@ def _several_different(texts: tuple[str, ...]) -> tuple[str, ...]:
     return texts
 
 
-WordingList = Annotated[tuple[str, ...], AfterValidator(_several_different)]
+WordingList = Annotated[tuple[str, ...], BeforeValidator(_listed), AfterValidator(_several_different)]
 
 
 class SharedWordings(Frozen):
     prompts: dict[str, WordingList] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _says_of_what(cls, given: object) -> object:
+        if not isinstance(given, Mapping):
+            raise ValueError("list them as conditions.NAME.wordings or as wordings.prompts.NAME")
+        return given
 
 
 class Condition(Frozen):
