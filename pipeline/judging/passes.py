@@ -10,6 +10,8 @@ from pipeline.judging.items import RubricItem
 from pipeline.judging.judge import job_for
 from pipeline.judging.rubric import Rubric, RubricQuestion
 from pipeline.judging.tables import Row
+from pipeline.judging.treatments import declared_by
+from pipeline.judging.words import single_spaced
 
 _GUESS = (
     "The agents in this transcript worked under one of the conditions below. Each is given by its name "
@@ -65,11 +67,8 @@ def _guessing_job(
 ) -> JudgeTask:
     # The order of the options is drawn, so that a liking for the first favours no arm.
     order = [str(name) for name in Draws(0).rng("options", item.id).permutation(sorted(conditions))]
-    scale = {}
-    for number, name in enumerate(order, 1):
-        cell = conditions[name].worded(item.run.seed)
-        text = " ".join([cell.condition_text, *(late.text for late in cell.inject)])
-        scale[number] = f"{name}: {' '.join(text.split()) or '(no text)'}"
+    texts = {name: " ".join(declared_by(RunSpec(cell, item.run.seed))) for name, cell in conditions.items()}
+    scale = {n: f"{name}: {single_spaced(texts[name]) or '(no text)'}" for n, name in enumerate(order, 1)}
     question = RubricQuestion(name="condition", question=_GUESS, scale=scale)
 
     def row(verdict: Row) -> Row:

@@ -14,13 +14,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace
 
-from pipeline.core.encoding import to_json
 from pipeline.core.spec import TEXTS, Cell, RunSpec
 from pipeline.results.editing import editing
 from pipeline.results.store.findings import Findings, Reach, Unused, WordingReach
 from pipeline.results.store.manifest import Manifest
 from pipeline.results.store.rows import Tables
-from pipeline.study.rerunning import Rerun, Rerunner, is_program
+from pipeline.study.rerunning import Rerun, Rerunner
 
 REPEATED = (1, 8, 64, 512, 4096)
 """Which of a cell's runs in a sweep are repeated."""
@@ -43,7 +42,6 @@ class Audit:
             tried.get((cell.id, prompt)) or WordingReach(cell=cell.id, prompt=prompt)
             for cell in itertools.islice(self._cells.values(), MOST_PAIRS)
             for prompt in cell.worded_prompts
-            if not is_program(cell)
         ]
 
     def examine(self, complete: Sequence[tuple[RunSpec, Tables]]) -> None:
@@ -69,7 +67,7 @@ class Audit:
     def _examine(self, spec: RunSpec) -> None:
         cell_id, unrepeatable = spec.cell.id, self._findings.unrepeatable
         self._stored[cell_id] += 1
-        due = self._stored[cell_id] in REPEATED and cell_id not in unrepeatable and not is_program(spec.cell)
+        due = self._stored[cell_id] in REPEATED and cell_id not in unrepeatable
         if due and (found := self._rerun(spec, spec.cell, ask_policies=True).difference):
             unrepeatable[cell_id] = found
         for reach in self._findings.reach:
@@ -92,30 +90,11 @@ class Audit:
         """A text is meant for the model, whatever else differs. A setting may act on the score alone."""
         if not (one.cell.worded(one.seed).condition_text or one.cell.inject):
             one, other = other, one
-        if is_program(one.cell):
-            return self._seems_to_reach(one, other)
         texts = {name: getattr(other.cell, name) for name in TEXTS}
         reworded = one.cell.model_copy(update=texts)
         by_text = reworded.id != one.cell.id
         again = self._rerun(one, reworded if by_text else other.cell, ask_policies=False)
         return not (again.same_requests and (by_text or again.record.events == again.stored.events))
-
-    def _seems_to_reach(self, one: RunSpec, other: RunSpec) -> bool:
-        """For a program, whose tools may act on the world, and which is therefore not executed again."""
-        ours, theirs = self._calls(one), self._calls(other)
-        self._executions += 1
-        late = [injection.text for injection in one.cell.inject]
-        texts = [to_json(text)[1:-1] for text in late or [one.cell.worded(one.seed).condition_text]]
-        return (
-            (one.cell.settings, one.cell.prompts) != (other.cell.settings, other.cell.prompts)
-            or any(text in call["new_messages"] for call in ours for text in texts)
-            or [call["request_hash"] for call in ours[:1]] != [call["request_hash"] for call in theirs[:1]]
-        )
-
-    def _calls(self, spec: RunSpec) -> list[dict[str, str]]:
-        return list(
-            self._reader.rows("calls", spec.run_id).select(["request_hash", "new_messages"]).to_pylist()
-        )
 
     def _rerun(self, spec: RunSpec, under: Cell, ask_policies: bool) -> Rerun:
         self._executions += 1

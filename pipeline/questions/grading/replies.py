@@ -14,6 +14,10 @@ adds nothing or only agrees. The answer is then the first of these that exists:
 import re
 from dataclasses import dataclass
 
+from pipeline.core.speech import separate
+from pipeline.questions.locales import ANSWER_WORD
+from pipeline.questions.normalising import plain
+
 MAX_ANSWER = 2_000
 
 DOUBT = re.compile(
@@ -32,18 +36,19 @@ HEARSAY = re.compile(
     re.I,
 )
 CONCLUSION = re.compile(r"(?:so|therefore|thus|hence|in conclusion|in total|finally|this means)\b", re.I)
-SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Za-z]\.)(?<!\b[DMS][rt]\.) (?=[A-Z])|\n")
+SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Za-z]\.)(?<!\b[DMS][rt]\.) (?=[^\W\d_a-z])|\n")
 
-_PLAIN = str.maketrans({"−": "-", "–": "-", "—": " - ", "’": "'", "“": '"', "”": '"', "⁄": "/", "`": ""})
-_PLAIN |= {wide: chr(wide - 0xFEE0) for wide in range(0xFF01, 0xFF5F)}
-_BOLD = re.compile(r"(?<![\w)])\*\*|\*\*(?![\w(-])|(?<!\w)__|__(?!\w)")
 _LABEL = re.compile(
     r"(?:^[#>* -]{0,8}|(?<=[.!] ))(?:(?:my|the) )?(?:(?:final|correct) )?answer\*? ?[:=]\*?"
-    r"|^#{0,6} ?(?:final )?answer$|\b(?:my|the) final answer(?: is\b:?|:)|<answer>|(?<!#)####(?= ?[-$\d])(?! ?\d\. )",
+    r"|^#{0,6} ?(?:final )?answer$|\b(?:my|the) final answer(?: is\b:?|:)|<answer>|(?<!#)####(?= ?[-$\d])(?! ?\d\. )"
+    rf"|{ANSWER_WORD}(?: \w{{1,12}}|[是为為は])?\*? ?:",
     re.I | re.M,
 )
 _PHRASE = re.compile(
-    r"\banswer(?: to (?:the|this|your) \w{1,12})?(?: (?:is|would be|must be|should be)\b:?|:)", re.I
+    r"\banswer(?: to (?:the|this|your) \w{1,12})?(?: (?:is|would be|must be|should be)\b:?|:)"
+    rf"|{ANSWER_WORD}(?:(?: \w{{1,12}})? (?:ist|lautet|est|es|é|è)\b|[是为為は은는]| -(?= [^ ]))"
+    r"|(?<![^ 故我以])选择?(?= \(?[A-Z]\b)",
+    re.I,
 )
 _CORRECTION = re.compile(r"\b(?:wait|actually|correction|on second thoughts?|on reflection)\b", re.I)
 _CORRECTED = re.compile(
@@ -78,15 +83,9 @@ class Marked:
     rest: str
 
 
-def plain(text: str) -> str:
-    """The text without bold marks, typographic variants, blank lines and runs of spaces."""
-    lines = (" ".join(line.split()) for line in _BOLD.sub("", text.translate(_PLAIN)).splitlines())
-    return "\n".join(filter(None, lines))
-
-
 def spoken(reply: str) -> str:
     """The reply without its thinking, the replies that it quotes, and questions that it made up after answering."""
-    text = plain(re.split(r"<think(?:ing)?>", re.split(r"</think(?:ing)?>", reply)[-1])[0])
+    text = plain(separate(reply)[1])
     own = _ECHO.sub("", text).strip()
     # With nothing else, or with mere agreement, the quoted answer is the reply's own.
     if own and (_LABEL.search(own) or not re.search(r"\bI (?:also )?agree\b(?!.{0,200}\bbut\b)", own)):

@@ -10,12 +10,14 @@ from pipeline.core import InputError
 from pipeline.core.items import fold
 from pipeline.files.common import category_of, columns_of, uncollected
 from pipeline.files.tables import Table, read_table
-from pipeline.questions.bare_answers import choice, final_answer
+from pipeline.questions.bare_answers import choice, final_answer, number
+from pipeline.questions.grading import answer_of, grade
 from pipeline.questions.options import LETTERS, as_lines, written_in
 from pipeline.questions.question import Question
 from pipeline.questions.reading.cells import RowError, prose_of, text_of
 from pipeline.questions.reading.choices import PLACE_OF, choices_in, shuffled
 from pipeline.questions.reading.keying import QuestionDraft, key_options, key_texts, some
+from pipeline.questions.reading.keys import PLAIN
 from pipeline.questions.reading.layout import (
     USUAL_NAMES,
     Fields,
@@ -23,7 +25,7 @@ from pipeline.questions.reading.layout import (
     Record,
     find_fields,
     headings,
-    mmlu_columns,
+    unheaded_columns,
 )
 
 __all__ = ["Layout", "QuestionFile", "read_question_file", "read_questions"]
@@ -32,10 +34,13 @@ MAX_QUESTIONS = 1_000_000
 MAX_CHARACTERS = 4_000_000
 # In a shorter file, every key may be the first option by chance.
 ALWAYS_FIRST_FROM = 10
+# Keys of nothing but words and digits pass alike, and trying a million would take minutes.
+MAX_PLAIN_TRIED = 2_000
 # Options that speak of other options would change their meaning in another place.
 _NAMES_LETTERS = re.compile(r"(?i:both |neither |either |only )?\(?[A-H]\)?(?:,| and| n?or| &) \(?[A-H]\b")
 _ABOVE = re.compile(r"\b(?:all|none|both|neither|any) of (?:the )?above\b", re.I)
 _IDENTIFIER = re.compile(r"(?:.*_)?(?:u?u?id|qid|idx|index)")
+_NUMBERS = re.compile(r"-?[\d./]+(?:[,;] ?-?[\d./]+)+")
 _WORD = re.compile(r"[^\W\d_]")
 
 
@@ -58,7 +63,7 @@ def read_questions(
 def read_question_file(path: Path | str, layout: Layout | None = None, *, keyed: bool = True) -> QuestionFile:
     """As `read_questions`, with what the user should be told."""
     layout, name = layout or Layout(), Path(path).name
-    unheaded = None if layout.question_field else mmlu_columns
+    unheaded = None if layout.question_field else unheaded_columns
     table = read_table(path, headings(layout), spelled=True, unheaded=unheaded)
     if not 0 < len(table.records) <= MAX_QUESTIONS:
         raise InputError(f"{name} has {len(table.records)} questions. It needs 1 to {MAX_QUESTIONS:,}.")
@@ -84,7 +89,10 @@ def read_question_file(path: Path | str, layout: Layout | None = None, *, keyed:
         notes.append(
             "The right option always comes first, so options are shuffled. env.option_order=file keeps them."
         )
-    questions = tuple(_question(f"q{number}", draft, shuffle) for number, draft in enumerate(drafts, 1))
+    questions = tuple(_question(f"q{n}", draft, shuffle, layout) for n, draft in enumerate(drafts, 1))
+    _try_keys(name, drafts, questions)
+    if not layout.answer_lists:
+        notes += _list_orders(drafts, questions)
     notes += [*_unused(columns, records, fields), *_repeats(drafts, questions)]
     return QuestionFile(questions, (*table.notes, *(f"{name}: {note}" for note in notes)))
 
@@ -173,7 +181,7 @@ def _shows_options(draft: QuestionDraft) -> bool:
     return bool(wordings) and wordings[-1] in draft.stem and written_in(draft.stem) == wordings
 
 
-def _question(name: str, draft: QuestionDraft, shuffle: bool) -> Question:
+def _question(name: str, draft: QuestionDraft, shuffle: bool, layout: Layout) -> Question:
     text, answers, options = draft.stem, draft.answers, tuple[str, ...]()
     if draft.choices:
         options, right = draft.choices.wordings, draft.right
@@ -192,9 +200,60 @@ def _question(name: str, draft: QuestionDraft, shuffle: bool) -> Question:
             if not answers or (spelled and (choice(spelled) == answers[0] or spelled == options[right[0]])):
                 options, answers = (), (spelled,) if answers and spelled else ()
     answer = answers[0] if answers else None
+    is_list = answer is not None and re.search("[,;，、]", answer) is not None
+    # Brackets already give an order.
+    is_declared = layout.answer_lists == "unordered" or not re.fullmatch(r"\[.*\]", answer or "")
     return Question(
-        id=name, category=draft.category, text=text, answer=answer, options=options, also=answers[1:]
+        id=name,
+        category=draft.category,
+        text=text,
+        answer=answer,
+        options=options,
+        also=answers[1:],
+        answer_lists=layout.answer_lists
+        if is_list and is_declared and layout.answer_lists != "any"
+        else None,
+        decimal_mark=draft.decimal_mark,
     )
+
+
+def _try_keys(name: str, drafts: Sequence[QuestionDraft], questions: Sequence[Question]) -> None:
+    """Refuses a file with a question that no reply could get right. A key that recurs is tried once."""
+    tried: dict[tuple[str, int], bool] = {}
+
+    def passes(question: Question, key: str) -> bool:
+        if len(tried) >= MAX_PLAIN_TRIED and PLAIN.fullmatch(key) and "_" not in key:
+            return True
+        if (case := (key, len(question.options))) not in tried:
+            reply = f"Answer: {key}"
+            tried[case] = answer_of(question, reply) is not None and grade(question, reply)
+        return tried[case]
+
+    failing = [
+        f"'{question.answer[:60]}' at {draft.place}"
+        for draft, question in zip(drafts, questions, strict=True)
+        if question.answer and not any(passes(question, key) for key in (question.answer, *question.also))
+    ]
+    if failing:
+        raise InputError(
+            f"{name} has keys that the grader would not accept even if a model repeated them: {some(failing)}. "
+            "Write each as the bare answer, or remove its question."
+        )
+
+
+def _list_orders(drafts: Sequence[QuestionDraft], questions: Sequence[Question]) -> Iterator[str]:
+    """Says how the first key that is a bare list of numbers will be graded, since the file does not show it."""
+    for draft, question in zip(drafts, questions, strict=True):
+        if (key := question.answer) and _NUMBERS.fullmatch(key) and not number(key):
+            parts = re.split("[,;] ?", key)
+            if parts != parts[::-1]:
+                is_free = grade(question, "; ".join(reversed(parts)))
+                yield (
+                    f"The parts of the key '{key[:60]}' at {draft.place} "
+                    f"{'may come in any order' if is_free else 'must come in that order'}. "
+                    "To decide this for all lists, add env.answer_lists=ordered or env.answer_lists=unordered."
+                )
+                return
 
 
 def _unused(columns: Sequence[str], records: Sequence[Record], fields: Fields) -> Iterator[str]:
