@@ -136,7 +136,7 @@ def test_a_lost_run_costs_its_pair_and_trends_and_interactions_count_wordings(tm
     )
 
 
-def test_more_repetitions_a_pool_an_exclusion_and_an_export_keep_the_wordings(haggled, tmp_path):
+def test_more_repetitions_a_pool_and_an_exclusion_keep_the_wordings(haggled, tmp_path):
     out = shutil.copytree(haggled.folder.out, tmp_path / "out")
     assert contrast(resume(out, "reps=14")) == pytest.approx((4, *lengthened(means(range(14)))))
     run_in_process(Haggle, ["seed=[17,18]", f"out={tmp_path / 'other'}"])
@@ -144,8 +144,6 @@ def test_more_repetitions_a_pool_an_exclusion_and_an_export_keep_the_wordings(ha
     kept = [seed for seed in range(14) if seed != 2]
     pooled = pipeline.open(out, tmp_path / "other", pool=True)
     assert contrast(pooled) == pytest.approx((4, *lengthened(means([*kept, 17, 18]))))
-    export(out, tmp_path / "published")
-    assert contrast(pipeline.open(tmp_path / "published")) == pytest.approx((4, *lengthened(means(kept))))
     assert replay(out) == []
 
 
@@ -182,9 +180,11 @@ def test_each_look_at_the_same_wordings_gets_only_the_error_that_is_newly_spent(
     assert contrast(results) == pytest.approx((4, *lengthened(means(range(20)), 0.95 + first)))
 
 
-def test_with_items_each_item_has_one_wording_of_a_shared_prompt(tmp_path):
+def test_with_items_each_item_has_one_wording_of_a_shared_prompt_also_in_an_export(tmp_path):
     overrides = ["study=conformity", "model=scripted-guesser", PEERS, "reps=9", "samples=2"]
-    results = run_in_process([*overrides, f"out={tmp_path}"])
+    run_in_process([*overrides, f"out={tmp_path / 'out'}"])
+    export(tmp_path / "out", tmp_path / "published")
+    results = pipeline.open(tmp_path / "published")
     heard = "SELECT DISTINCT wording, seed % 3 FROM calls WHERE new_messages LIKE '%So far: Participant 1%'"
     assert results.sql(heard).rows() == [(1, 1)]
     tokens = "SELECT avg(value * if(condition = 'misled', 2, -2)) FROM metrics WHERE metric = 'tokens' GROUP BY wording"
