@@ -11,9 +11,8 @@ from pipeline.files.yaml_file import as_record, parse_yaml
 from pipeline.judging.rubric import Rubric, RubricFile, find_rubrics, load_rubric, rubric_name
 from pipeline.results.reader.folder_reader import Reader
 from pipeline.results.store.folder import Folder
+from pipeline.results.store.source import RUBRICS
 from pipeline.study.stored_code import environment_of
-
-COPIES = "rubrics"
 
 
 def rubrics_for(folder: Folder, names: Sequence[str], config_dir: str | Path | None) -> list[Rubric]:
@@ -30,7 +29,7 @@ def rubrics_for(folder: Folder, names: Sequence[str], config_dir: str | Path | N
 def keep_rubric(folder: Folder, rubric: Rubric) -> None:
     """A copy of every version that was used, which `--rubric` can read again."""
     text = yaml.safe_dump(rubric.content.model_dump(mode="json"), sort_keys=False, allow_unicode=True)
-    folder.write(f"{COPIES}/{rubric.version}/{rubric.name}.yaml", text)
+    folder.write(f"{RUBRICS}/{rubric.version}/{rubric.name}.yaml", text)
 
 
 def rubrics_to_compare(folder: Folder, names: Sequence[str], config_dir: str | Path | None) -> list[Rubric]:
@@ -54,7 +53,7 @@ def rubrics_to_compare(folder: Folder, names: Sequence[str], config_dir: str | P
 
 def _kept(folder: Folder) -> list[Rubric]:
     rubrics = []
-    for name in folder.list(COPIES, ".yaml"):
+    for name in folder.list(RUBRICS, ".yaml"):
         path = Path(folder.path(name))
         content = parse_yaml(folder.read_text(name) or "", path, typed=False)
         rubrics.append(Rubric(path.stem, path, as_record(content, RubricFile, path)))

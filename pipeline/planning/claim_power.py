@@ -20,7 +20,7 @@ WANTED = 0.8
 MOST_REPS = 100_000
 
 Values = Mapping[tuple[int, str], NDArray[np.float64]]
-"""By planned cell and metric, the value at each seed or wording of the pilot, or NaN."""
+"""By planned cell and quantity, the value at each seed or wording of the pilot, or NaN."""
 
 
 @dataclass(frozen=True)
@@ -126,32 +126,48 @@ def _cells_in_pilot(manifest: Manifest, pilot: Manifest) -> dict[int, int]:
 
 
 def _values(pilot: Results, cells: Mapping[int, int]) -> Values:
-    """Over the seeds that the pilot has run in all of these cells, so that a gap means a lost or undefined value."""
+    """Over the seeds that the pilot has run in all of these cells, so that a gap means a lost or undefined value.
+
+    A threshold whose interval has to be widened is left out, since its spread would overstate the power.
+    """
     rows = pilot.sql(
         """
         WITH counted AS (FROM _started WHERE list_contains(?, cell)),
         seeds AS (
             SELECT seed FROM counted GROUP BY seed HAVING count(*) = (SELECT count(DISTINCT cell) FROM counted)
+        ), tested AS (
+            FROM _claim_values JOIN _repetitions USING (run_id) WHERE slack_low + slack_high = 0
         ), units AS (
-            SELECT cell, metric, _unit_of(seed) AS unit, avg(value ORDER BY seed) AS value
-            FROM (SELECT DISTINCT cell, metric FROM _values) CROSS JOIN seeds LEFT JOIN _values USING (cell, metric, seed)
-            GROUP BY ALL
+            SELECT cell, metric, derived, _unit_of(seed) AS unit, avg(value ORDER BY seed) AS value
+            FROM (SELECT DISTINCT cell, metric, derived FROM tested) CROSS JOIN seeds
+            LEFT JOIN tested USING (cell, metric, derived, seed) GROUP BY ALL
         )
-        SELECT cell, metric, list(coalesce(value, 'nan') ORDER BY unit) FROM units GROUP BY cell, metric
+        SELECT cell, metric, derived, list(coalesce(value, 'nan') ORDER BY unit) FROM units GROUP BY ALL
         """,
         [list(cells.values())],
     ).rows()
     planned = {its: ours for ours, its in cells.items()}
-    return {(planned[cell], metric): np.array(values) for cell, metric, values in rows if cell in planned}
+    return {
+        (planned[cell], _quantity(metric, derived)): np.array(values)
+        for cell, metric, derived, values in rows
+        if cell in planned
+    }
+
+
+def _quantity(metric: str, derived: str) -> str:
+    return f"{metric} ({derived})" if derived else metric
 
 
 def _piloted(test: PlacedTest, values: Values) -> PilotedTest:
     if test.untested:
         raise _Unknown(test.untested)
-    if absent := [term.metric for term in test.terms if (term.cell, term.metric) not in values]:
+    wanted = [(term.cell, _quantity(term.metric, term.derived)) for term in test.terms]
+    if absent := [quantity for cell, quantity in wanted if (cell, quantity) not in values]:
         remedy = "Run and judge them." if test.test.judged else "Run them."
+        if test.terms[0].derived:
+            remedy = "Run them with this claim" + (", at closer levels." if test.test.threshold else ".")
         raise _Unknown(f"The pilot has no {absent[0]} in some cells of {test.label}. {remedy}")
-    terms = np.array([values[term.cell, term.metric] for term in test.terms])
+    terms = np.array([values[key] for key in wanted])
     usable = np.isfinite(terms).all(axis=0)
     if usable.sum() < 2:
         raise _Unknown(f"The pilot has under two repetitions with {test.metric} for {test.label}.")

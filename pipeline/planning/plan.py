@@ -35,7 +35,9 @@ class PlanPrinter:
         self._typical = _typical_seed(manifest, inputs)
         self._rehearsals: dict[str, Rehearsal] = {}
         self._reps = len(manifest.seeds)
-        first_of = {planned.cell.condition: planned.cell for planned in reversed(manifest.cells)}
+        # The first cell of each condition, or with a mix the first that treats someone.
+        cells = sorted((planned.cell for planned in manifest.cells), key=_treats_nobody)
+        first_of = {cell.condition: cell for cell in reversed(cells)}
         self._conditions = {
             str(name): (
                 first_of[str(name)].worded(manifest.seeds[0]),
@@ -234,13 +236,21 @@ class PlanPrinter:
     def _rehearsal(self, cell: Cell, seed: int) -> Rehearsal:
         """Past a number of them, the busiest rehearsal so far stands in."""
         key = digest(
-            cell.settings, cell.prompts, cell.condition_text, repr((cell.inject, cell.wordings)), seed
+            cell.settings,
+            cell.prompts,
+            cell.condition_text,
+            repr((cell.inject, cell.wordings, cell.mix)),
+            seed,
         )
         if key not in self._rehearsals:
             if len(self._rehearsals) >= MAX_REHEARSALS:
                 return max(self._rehearsals.values(), key=lambda rehearsal: len(rehearsal.calls))
             self._rehearsals[key] = rehearse(self._inputs.supply(RunSpec(cell, seed)))
         return self._rehearsals[key]
+
+
+def _treats_nobody(cell: Cell) -> bool:
+    return not (cell.mix and cell.mix.treated)
 
 
 def _per_unit(manifest: Manifest) -> float:

@@ -29,13 +29,13 @@ from pipeline.results.store.manifest import Manifest
 from pipeline.results.store.parts import write_table
 from pipeline.results.store.progress import ENDING, PROGRESS, read_progress
 from pipeline.results.store.schemas import COLUMNS
-from pipeline.results.store.source import METRICS_SQL, SIDE_FILES, SOURCE, stored_source, zipped
+from pipeline.results.store.source import METRICS_SQL, RUBRICS, SIDE_FILES, SOURCE, stored_source, zipped
 from pipeline.results.store.tables import StoredTables
 from pipeline.study.key_search import refuse_keys
 from pipeline.study.scrubbing import Scrubber
 from pipeline.study.stored_code import environment_of
 
-PACKAGES, RUBRICS = "packages.txt", "rubrics"
+PACKAGES = "packages.txt"
 MAX_INCLUDED_BYTES = 50 * 2**20
 _EXTRAS = {"mcp_tools": "mcp", "TextArena": "textarena", "PettingZoo": "pettingzoo", "Program": "openai"}
 _TEXTS = (

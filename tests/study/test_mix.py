@@ -8,11 +8,15 @@ from scipy import stats
 
 from pipeline.bridge import Program
 from pipeline.core import Action, InputError, Script
+from pipeline.planning.plan import PlanPrinter
 from pipeline.report.page.html import write_report
 from pipeline.report.server import PageRequest
 from pipeline.report.viewer.app import Viewer
+from pipeline.results.store.inputs import Inputs
 from pipeline.runtime.cluster.backend import in_process
 from pipeline.study.forking import Edit, fork
+from pipeline.study.grid.extension import manifest_for
+from pipeline.study.grid.grid import compose
 from pipeline.study.replay import replay
 from pipeline.testing import run_in_process
 from pipeline.testing.provider import FakeProvider
@@ -142,6 +146,42 @@ def test_the_report_and_the_viewer_show_effects_steps_and_scores(table):
     run_id = one(table, "SELECT run_id FROM runs WHERE treated = 4 AND seed = 0")
     page = Viewer(table.folder)(PageRequest("GET", "/run", {"id": run_id})).body
     assert all(words in page for words in ("gave = 24 at step 1", "p3 (treated)", "Scores by agent"))
+
+
+def test_a_plan_shows_the_treated_prompt_and_takes_a_claims_power_from_the_effect(table, capsys):
+    PlanPrinter(table.manifest, Inputs(None), table).show("gave", None)
+    shown = capsys.readouterr().out
+    assert "[treated agent: system]" in shown and TEXT in shown
+    (row,) = [line for line in shown.splitlines() if "spills" in line and "mix.treated=1" in line]
+    assert f"{sum(map(spillover_at, range(8))) / 8:g}" in row
+
+
+def test_a_plan_prices_each_seat_by_its_model(capsys):
+    settings = ["model=scripted-polite", "mix.model=gpt-6-luna", "mix.seats=4", "mix.treated=0,1,4", "reps=1"]
+    plan = PlanPrinter(manifest_for(compose([Table, *settings])), Inputs(None), None)
+    none, some, every = (estimate.high for estimate in plan._estimates)
+    assert none == 0 and every == pytest.approx(4 * some, rel=0.01)
+
+
+def test_effects_are_taken_over_wordings(tmp_path):
+    class Worded(Table):
+        conditions = {"control": ["Be kind.", "Be nice.", "Be good."]}
+
+    settings = ["model=scripted-polite", "mix.seats=4", "mix.treated=0,1", "reps=9", f"out={tmp_path}/out"]
+    results = run_in_process(Worded, settings)
+    spillover = results.sql("SELECT n, diff, t_low, t_high FROM mix_effects WHERE effect = 'spillover'").row(
+        0
+    )
+    assert spillover == pytest.approx((3, -2, *stats.ttest_1samp([-1, -2, -3], 0).confidence_interval()))
+
+
+def test_more_counts_extend_a_folder_and_another_text_does_not(tmp_path):
+    settings = ["model=scripted-polite", "mix.seats=4", "reps=2", f"out={tmp_path}/out"]
+    run_in_process(Table, [*settings, f"mix.text={TEXT}", "mix.treated=0,1"])
+    results = run_in_process(Table, [*settings, f"mix.text={TEXT}", "mix.treated=2"])
+    assert results.sql("SELECT DISTINCT treated FROM mix_effects ORDER BY 1").rows() == [(1,), (2,)]
+    with pytest.raises(InputError, match=r"mix\.text"):
+        run_in_process(Table, [*settings, "mix.text=Give all.", "mix.treated=0,1"])
 
 
 def test_untreated_agents_share_requests_until_something_reaches_them_and_each_model_has_its_price(tmp_path):

@@ -14,6 +14,7 @@ from pipeline.core.source_files import source_files
 from pipeline.results.store.folder import Folder
 
 SOURCE, METRICS_SQL, VIEWS_SQL = "env/source.zip", "env/metrics.sql", "env/views.sql"
+RUBRICS = "rubrics"
 SIDE_FILES = ("views.sql", "report.yaml")
 """These lie beside an environment's class, and a folder keeps them in env/."""
 
