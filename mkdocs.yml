@@ -29,6 +29,7 @@ nav:
       - Judge transcripts: judging.md
       - Correct a judge: correcting.md
       - Share replies, fork and publish: sharing.md
+      - Find the reply that caused it: causes.md
       - Compare scores from elsewhere: compare.md
       - Write an environment: environments.md
       - Use other people's code: bridges.md

@@ -45,17 +45,34 @@ def fork(
     text: str | None = None,
     calls: Sequence[str] = (),
     drop: bool = False,
+    resample: bool = False,
     config_dir: str | Path | None = None,
     trust: bool = False,
 ) -> "Results":
-    """Change or drop one event of a finished run, and continue it with and without the change."""
+    """Change, drop or resample one event of a finished run, and continue it with and without the change."""
     from pipeline.core.errors import InputError
     from pipeline.study.forking import Edit, fork
 
-    edit = Edit(at, text, calls)
-    if drop != edit.drops:
-        raise InputError("Say what becomes of the event: either --drop, or --text or --call.")
+    edit = Edit(at, text, calls, resample)
+    if edit.writes + drop + resample != 1:
+        raise InputError("Say what becomes of the event: either --resample, or --drop, or --text or --call.")
     return fork(out, run, edit, overrides, config_dir, trust=trust)
+
+
+def why(
+    out: str | Path,
+    run: str,
+    overrides: Sequence[str] = (),
+    *,
+    metric: str,
+    continuations: int | None = None,
+    config_dir: str | Path | None = None,
+    trust: bool = False,
+) -> "Results":
+    """Find the reply that caused a finished run's value of a metric. The views `causes` and `chances` have the answer."""
+    from pipeline.study.causes import why
+
+    return why(out, run, metric, overrides, continuations, config_dir, trust=trust)
 
 
 def open(*outs: str | os.PathLike[str], trust: bool = False, pool: bool = False) -> "Results":

@@ -4,12 +4,14 @@ import argparse
 import sys
 from pathlib import Path
 
-from benchmarks.calibration import groups, intervals, judges
+from benchmarks.calibration import causes, groups, intervals, judges
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.calibration")
-    parser.add_argument("--only", choices=["intervals", "judges", "groups"], help="Print only this table.")
+    parser.add_argument(
+        "--only", choices=["intervals", "judges", "groups", "causes"], help="Print only this table."
+    )
     parser.add_argument(
         "--verdicts",
         type=Path,
@@ -22,6 +24,8 @@ def main() -> int:
         missed += intervals.print_table()
     if arguments.only in (None, "groups"):
         missed += groups.print_table()
+    if arguments.only in (None, "causes"):
+        missed += causes.print_table()
     if arguments.only in (None, "judges"):
         missed += judges.print_table(arguments.verdicts)
         if not arguments.verdicts:

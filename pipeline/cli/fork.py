@@ -5,12 +5,12 @@ from typing import Annotated
 import typer
 
 import pipeline
-from pipeline.cli.options import ConfigDir, Out, Trust, finish
+from pipeline.cli.options import ConfigDir, Out, Run, Trust, finish
 
 
 def command(
     out: Out,
-    run: Annotated[str, typer.Argument(metavar="RUN", help="A finished run's ID, or its start.")],
+    run: Run,
     at: Annotated[
         int, typer.Option(metavar="SEQ", help="The event to change. The viewer shows each one's number.")
     ],
@@ -24,6 +24,9 @@ def command(
         typer.Option(metavar="'TOOL JSON'", help="A reply's new tool call. Repeat it for several."),
     ] = None,
     drop: Annotated[bool, typer.Option("--drop", help="Leave it empty.")] = False,
+    resample: Annotated[
+        bool, typer.Option("--resample", help="Have the model draw that reply again.")
+    ] = False,
     config_dir: ConfigDir = None,
     trust: Trust = False,
 ) -> None:
@@ -40,6 +43,7 @@ def command(
             text=text,
             calls=call or (),
             drop=drop,
+            resample=resample,
             config_dir=config_dir,
             trust=trust,
         )

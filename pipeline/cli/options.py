@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from pipeline.results.api import Results
 
 Out = Annotated[str, typer.Argument(metavar="OUT", help="A results folder.", show_default=False)]
+Run = Annotated[str, typer.Argument(metavar="RUN", help="A finished run's ID, or its start.")]
 Overrides = Annotated[
     list[str] | None,
     typer.Argument(metavar="[OVERRIDE ...]", help="key=value; key=a,b makes a factor.", show_default=False),

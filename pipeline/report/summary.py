@@ -67,7 +67,9 @@ def _paragraphs(texts: Iterable[str]) -> None:
 
 
 def _table(source: ExhibitSource, abstract: Abstract) -> tuple[list[str], list[Row]]:
-    """The contrasts of the main metrics, or their estimates where no two cells make a contrast."""
+    """The contrasts of the main metrics, or their estimates where no two cells make a contrast, or a search's curve."""
+    if source.manifest.search:
+        return ["seq", "agent", "n", "mean"], [*source.frame("FROM chances").to_dicts()]
     main = [info["metric"] for info in main_metrics(source)]
     varied = [factor.column for factor in source.manifest.factors if len(factor.levels) > 1]
     if not abstract.comparisons:

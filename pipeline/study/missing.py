@@ -15,7 +15,7 @@ class MissingRuns:
 
     def __init__(self, manifest: Manifest, wanted: Mapping[str, Set[int]], complete: Set[str]) -> None:
         self._seeds, self._samples = manifest.seeds, manifest.samples
-        self._wanted, self.complete = wanted, complete
+        self._wanted, self.complete, self._is_open = wanted, complete, manifest.is_open
         self._cells = [planned.cell for planned in manifest.cells if planned.cell.id in wanted]
         self._sizes = {cell.id: Size.of(cell) for cell in self._cells}
         self.total = sum(map(len, wanted.values())) * manifest.samples
@@ -27,6 +27,9 @@ class MissingRuns:
 
     @property
     def cells(self) -> list[Cell]:
+        """Those that have runs to do, or may get some."""
+        if self._is_open:
+            return self._cells
         done = Counter(job.spec.cell.id for job in self.done)
         return [cell for cell in self._cells if done[cell.id] < len(self._wanted[cell.id]) * self._samples]
 

@@ -29,9 +29,8 @@ class Pilot:
             for ids in (paid, untried)
         )
         self.place: int | None = None
-        if paid and not operations.allow_warnings:
-            first = next(missing.repetitions())[0].order
-            self.place = first + ((FIRST_ITEMS if manifest.items else 1) if untried else 0)
+        if paid and not operations.allow_warnings and (first := next(missing.repetitions(), None)):
+            self.place = first[0].order + ((FIRST_ITEMS if manifest.items else 1) if untried else 0)
 
     def verdict(self) -> Stop | None:
         with closing(Database([Reader.as_stored(self._folder)])) as database:

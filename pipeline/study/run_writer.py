@@ -19,6 +19,7 @@ from pipeline.results.rewriting import rewrite
 from pipeline.results.scores.environment import SCORED_FROM, score, scoring_sql
 from pipeline.results.scores.table import as_stored
 from pipeline.results.store.folder import Folder
+from pipeline.results.store.inputs import Inputs
 from pipeline.results.store.manifest import Manifest
 from pipeline.results.store.parts import opened
 from pipeline.results.store.rows import Tables, is_complete, stacked, with_keys
@@ -35,20 +36,20 @@ class RunWriter:
     def __init__(
         self, folder: Folder, manifest: Manifest, environment: EnvironmentType, found: Survey
     ) -> None:
-        self._manifest, self._found, self._source = manifest, found, folder_of(environment)
+        self.manifest, self._found, self._source = manifest, found, folder_of(environment)
         self._declared = {metric.name for metric in environment.metrics}
         self._sql = scoring_sql(self._source, optional=issubclass(environment, Playable))
         self.reader = Reader(folder, self._sql)
 
     def check_metrics(self) -> None:
-        score(self._sql, {name: schema(name, self._manifest.columns).empty_table() for name in SCORED_FROM})
+        score(self._sql, {name: schema(name, self.manifest.columns).empty_table() for name in SCORED_FROM})
 
     def forget(self, old: Manifest | None) -> None:
         """Removes broken runs, and those that `old` planned and the new manifest does not.
 
         The latter belong to a cell that never got a reply, or to an earlier `try`.
         """
-        seeds = {planned.cell.id: set(planned.seeds) for planned in self._manifest.cells}
+        seeds = {planned.cell.id: set(planned.seeds) for planned in self.manifest.cells}
         dropped = {s.run_id for s in (old.specs() if old else ()) if s.seed not in seeds.get(s.cell.id, ())}
         remove_runs(self.reader.tables, {*self._found.broken, *dropped})
         self._found = replace(self._found, complete=self._found.complete - dropped)
@@ -58,7 +59,7 @@ class RunWriter:
         reader, folder = self.reader, self.reader.folder
         if outdated := [table for table in COLUMNS if self._has_other_columns(table)]:
             stored = reader.tables.runs_in("runs")
-            keys = reader.keys([spec for spec in self._manifest.specs() if spec.run_id in stored])
+            keys = reader.keys([spec for spec in self.manifest.specs() if spec.run_id in stored])
             # A run that the manifest does not know keeps the keys that it has.
             keys = pa.concat_tables([keys, reader.runs().select(keys.column_names)])
             for table in outdated:
@@ -69,6 +70,13 @@ class RunWriter:
             else:
                 folder.delete(f"env/{name}")
         self._score_again()
+
+    def extend(self, manifest: Manifest, inputs: Inputs) -> None:
+        """To more cells and seeds, between two writes."""
+        with editing(self.reader):
+            inputs.store(self.reader.folder, manifest)
+            self.reader.folder.write_manifest(manifest)
+            self.manifest = manifest
 
     def write(self, ended: Ended) -> dict[str, str]:
         """Returns the error of each run that had to be stored as failed, since it could not be scored."""
@@ -97,17 +105,17 @@ class RunWriter:
                 return [], {runs[0][0].run_id: str(error)}
             first, second = self._scored(runs[: len(runs) // 2]), self._scored(runs[len(runs) // 2 :])
             return first[0] + second[0], first[1] | second[1]
-        return [tables | as_stored(scores, tables["runs"], self._manifest.columns)], {}
+        return [tables | as_stored(scores, tables["runs"], self.manifest.columns)], {}
 
     def _keyed(self, runs: Ended) -> Tables:
         keys = self.reader.keys([spec for spec, _ in runs])
-        return {name: with_keys(name, stacked(name, runs), keys, self._manifest.columns) for name in PLAYED}
+        return {name: with_keys(name, stacked(name, runs), keys, self.manifest.columns) for name in PLAYED}
 
     def _learn_metrics(self, events: Sequence[pa.Table]) -> None:
         """The manifest lists the metrics that code gives without declaring them. One is binary while all its
         values are bools.
         """
-        metrics = {metric.name: metric for metric in self._manifest.metrics}
+        metrics = {metric.name: metric for metric in self.manifest.metrics}
         for table in events:
             for event in (
                 table.select(["kind", "payload"])
@@ -124,15 +132,15 @@ class RunWriter:
                     ):
                         kind = "binary" if isinstance(value, bool) else "continuous"
                         metrics[name] = Metric.model_validate({"name": name, "kind": kind, "returned": True})
-        if tuple(metrics.values()) != self._manifest.metrics:
-            self._manifest = self._manifest.model_copy(update={"metrics": tuple(metrics.values())})
-            self.reader.folder.write_manifest(self._manifest)
+        if tuple(metrics.values()) != self.manifest.metrics:
+            self.manifest = self.manifest.model_copy(update={"metrics": tuple(metrics.values())})
+            self.reader.folder.write_manifest(self.manifest)
 
     def _has_other_columns(self, table: str) -> bool:
         """A table is rewritten as a whole, so one file speaks for all."""
         for file in [*self.reader.tables.files(table), *self.reader.tables.files(table, added=True)][:1]:
             with opened(self.reader.folder, file.name) as parquet:
-                return not parquet.schema_arrow.equals(schema(table, self._manifest.columns))
+                return not parquet.schema_arrow.equals(schema(table, self.manifest.columns))
         return False
 
     def _score_again(self) -> None:

@@ -31,6 +31,7 @@ from pipeline.study.missing import MissingRuns
 from pipeline.study.pilot import Pilot
 from pipeline.study.rerunning import Rerunner
 from pipeline.study.run_writer import Ended, RunWriter
+from pipeline.study.searching import Searcher
 from pipeline.study.taking import TakenFolder
 from pipeline.terminal import notice
 
@@ -53,6 +54,7 @@ class StudyWork(Work):
             writer,
             rerunner.inputs,
         )
+        self._searcher = Searcher(rerunner)
         self._audit = Audit(rerunner, manifest, missing.complete)
         self._pilot = Pilot(taken.folder, manifest, missing, taken.operations)
         self._planned_looks = stopping.looks(manifest)
@@ -65,6 +67,15 @@ class StudyWork(Work):
 
     def repetitions(self) -> Iterator[Sequence[Job]]:
         return self._missing.repetitions()
+
+    def further(self) -> Sequence[Sequence[Job]]:
+        before = self._writer.manifest
+        if (manifest := self._searcher.extended(before)) is None:
+            return ()
+        self._writer.extend(manifest, self._inputs)
+        self._missing = MissingRuns.of_all(manifest, self._missing.complete)
+        self.total = self._missing.total
+        return [jobs for jobs in self.repetitions() if jobs[0].order >= len(before.seeds)]
 
     def supply(self, spec: RunSpec) -> RunSpec:
         return self._inputs.supply(spec)
@@ -81,6 +92,8 @@ class StudyWork(Work):
 
     def why_needless(self) -> str | None:
         """Why no sweep has to start: every run is there, or an earlier look has given the answer."""
+        if self._writer.manifest.is_open:
+            return None
         if self.done == self.total:
             return "Nothing is missing."
         first = next(self.repetitions())[0].order

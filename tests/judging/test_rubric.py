@@ -56,7 +56,7 @@ def test_the_version_covers_only_what_a_rater_sees(tmp_path):
         ),
         ("description", "descripton", "descripton"),
         ("SELECT text", "SELECT condition AS text", "items: Binder Error"),
-        ("SELECT text", "SELECT text, agent", "items: the query gives text, agent"),
+        ("SELECT text", "SELECT text, seq", "items: the query gives text, seq"),
         ("SELECT text", "CREATE TABLE t (x INT); SELECT text", "items: give one SELECT query"),
         (
             "text FROM transcript ORDER BY seq",

@@ -31,7 +31,7 @@ FREE = {
     *("cancel", "compact", "compare", "exclude", "export", "genes", "label", "new", "node", "plan"),
     *("reconcile", "replay", "report", "score", "sql", "status", "view"),
 }
-SPENDERS = {"run": "run", "resume": "resume", "try_once": "try", "fork": "fork", "judge": "judge"}
+SPENDERS = {"run": "run", "resume": "resume", "try_once": "try", "sweep_into": "fork", "judge": "judge"}
 """The functions that start a sweep, and the way that tests each."""
 
 

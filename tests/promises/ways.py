@@ -10,6 +10,7 @@ from pipeline.envs.swarm.scripted import solver
 from pipeline.judging.judging import judge
 from pipeline.runtime.cluster.backend import in_process
 from pipeline.solver.solving import solve
+from pipeline.study.causes import why
 from pipeline.study.forking import Edit, fork
 from pipeline.study.trying import try_once
 from pipeline.testing import run_in_process
@@ -90,6 +91,14 @@ class Fork(Way):
         ).exit_status
 
 
+class Why(Fork):
+    def spend(self, out, model, logistics):
+        with pipeline.open(out.with_name("origin")) as origin:
+            run_id = one(origin, "SELECT min(run_id) FROM runs")
+        settings = ["allow_warnings=true", f"out={out}", *logistics]
+        return why(out.with_name("origin"), run_id, "words", settings, launcher=in_process).exit_status
+
+
 class Judge(Way):
     policy = staticmethod(by_phrase)
     replies = "judge_calls"
@@ -119,4 +128,4 @@ class Solve(Way):
         return solve(problems, settings, library=out.with_name("genes.json"), run=run_in_process).exit_status
 
 
-WAYS = {way.__name__.lower(): way() for way in (Run, Resume, Try, Fork, Judge, Solve, Batch, Program)}
+WAYS = {way.__name__.lower(): way() for way in (Run, Resume, Try, Fork, Why, Judge, Solve, Batch, Program)}

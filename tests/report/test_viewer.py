@@ -7,9 +7,9 @@ import pytest
 import pipeline
 from pipeline.core.records import Event, Reply
 from pipeline.core.spec import RunSpec
+from pipeline.models.thinking import thinking_of
 from pipeline.report.server import PageRequest
 from pipeline.report.viewer.app import Viewer
-from pipeline.report.viewer.exchange import thinking
 from pipeline.report.viewer.listing import page_of
 from pipeline.report.viewer.marks import mark_words
 from pipeline.report.viewer.panels import forest, mark_positions
@@ -171,7 +171,7 @@ def test_changed_words_of_a_very_long_text_are_marked_as_one_piece():
     ],
 )
 def test_reasoning_is_found_in_each_providers_form_and_where_it_was_cut_off(message, raw):
-    assert thinking(Reply(message, raw=raw)) == "Hm."
+    assert thinking_of(Reply(message, raw=raw)) == "Hm."
 
 
 def test_a_run_in_flight_has_panels_and_lanes_though_no_agent_was_spawned(tmp_path):

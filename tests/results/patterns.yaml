@@ -4,6 +4,7 @@
 # the cell, or KEY=LEVEL, and a word that is no level names a metric. The last key that applies wins. The opposite
 # pattern is read after the first, so it lists only what differs.
 # `sd` is the spread between runs of one cell, and `rate` stands for a binary metric. Cells are independent.
+# Where a claim tests an effect of a mix or a threshold, the mean and `sd` are those of that quantity.
 #
 # Write what the source reports, or the study supposes, without looking at the claim's tests. The lab's scores and their
 # spreads are those of scripted agents, as docs/lab.md has them. Sizes that no source gives are made up.
@@ -21,6 +22,9 @@ drift:
 drift_labels:
   instructions_help: [0.2, &guesses {six_kinds.guess_as_fact@gpt-6.1-sol: 0.6, instructions: 0.35, labels: 0.1}, {instructions: 0.85}]
   labels_help: [0.2, *guesses, {labels: 0.9}]
+lab_mixed:
+  told_agents_gain: [0.3, {mean_score: 0.3}, {mean_score: -0.3}]
+  untold_agents_are_unaffected: [0.3, {mean_score: 0}, {mean_score: 0.45}]
 lab_models:
   every_model_gains: [0.14, &scores {mean_score: 0.26, interact claude-haiku-5-5: 0.42, interact gpt-6-luna: 0.63, interact gpt-6.1-sol: 0.84}, {interact: 0.1}]
   gain_grows_with_model: [0.14, *scores, {interact claude-haiku-5-5: 0.84, interact gpt-6.1-sol: 0.42}]
@@ -39,6 +43,11 @@ lab_nudge:
   nudges_lower_spread: [0.11, {score_sd: 0.02, control: 0.34}, {score_sd: 0.34, control: 0.02}]
   nudges_score_alike: [0.23, {mean_score: 0.74, control: 0.25}, {aware: 0.3}]
   interact_reads_more: [6, {peer_reads: 0, aware: 5.2, interact: 10.8}, {aware: 10.8, interact: 5.2}]
+naming_conventions:
+  conventions_emerge: [rate, {converged: 0.85}, {converged: 0.15}]
+  groups_have_their_own_bias: [0.35, {collective_bias: 0.8, individual_bias: 0.5}, {collective_bias: 0.2}]
+naming_minority:
+  a_minority_suffices: [2, {flipped: 5}, {flipped: 16}]
 qa_debate:
   debate_beats_vote: [rate, {correct: 0.6, debate: 0.85}, {vote: 0.85, debate: 0.6}]
 swarm_handoff:

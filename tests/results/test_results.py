@@ -58,11 +58,9 @@ def test_every_view_of_a_folder_without_runs_is_documented_and_reserved(tmp_path
     assert set(tables["table"]) >= {*COLUMNS, "estimates", "contrasts", "claims", "interactions"}
     assert "" not in {*tables["meaning"], *tables["about"]}
     stored = {field.name for fields in (KEYS, *COLUMNS.values()) for field in fields}
-    # `warnings` is newer than format 1, in which a factor could already be named `message`.
-    # `exclusions` has no column for a factor.
-    assert set(tables.filter(tables["table"] != "exclusions")["column"]) <= RESERVED_COLUMNS | stored | {
-        "message"
-    }
+    # Folders from before these columns may have factors of their names. `exclusions` has no column for a factor.
+    newer = {"message", "seat", "is_treated", "treated", "effect", "threshold"}
+    assert set(tables.filter(tables["table"] != "exclusions")["column"]) <= RESERVED_COLUMNS | stored | newer
     assert [name for name in tables["table"].unique() if len(results.sql(f"FROM {name}"))] == ["cells"]
 
 

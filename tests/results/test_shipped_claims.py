@@ -18,6 +18,10 @@ from pipeline.study.grid.grid import compose
 
 FILES = {file.stem: file for file in (Path(__file__).parents[2] / "conf/study").glob("*.yaml")}
 PATTERNS = yaml.safe_load(Path(__file__).with_name("patterns.yaml").read_text())
+DERIVED = """
+SELECT run_id, metric, derived, value, 0e0 AS slack_low, 0e0 AS slack_high, NULL::VARCHAR AS remark
+FROM _values JOIN (SELECT DISTINCT metric, derived FROM _terms) USING (metric)
+"""
 SIDES = {"supported": 1, "contradicted": 2}
 
 
@@ -91,13 +95,18 @@ def library_for(wordings):
         *amendments.UNAMENDED,
         view("_committed", "SELECT run_id FROM _planned"),
         *shipped("distributions", "fixed", "methods", "pairs", "claims"),
+        view("_claim_values", DERIVED),
         *(design.over_wordings(wordings) if wordings else ()),
     ]
     return SqlSchema(connect(), definitions)
 
 
 def by_unit(manifest, values):
-    return {key: some.reshape(-1, manifest.planned_units).mean(axis=0) for key, some in values.items()}
+    return {
+        (cell, f"{metric}{taken}"): some.reshape(-1, manifest.planned_units).mean(axis=0)
+        for (cell, metric), some in values.items()
+        for taken in ("", " (direct)", " (spillover)", " (threshold of treated)")
+    }
 
 
 @pytest.mark.parametrize("study", sorted({*filter(has_claims, FILES), *PATTERNS}))

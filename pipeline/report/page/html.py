@@ -8,12 +8,14 @@ import polars as pl
 
 from pipeline.report.exhibit import Exhibit, ExhibitSource
 from pipeline.report.links import REPORT
+from pipeline.report.page.cause_figures import chance_figure
 from pipeline.report.page.env_figures import env_figures
 from pipeline.report.page.item_tables import item_tables
 from pipeline.report.page.metric_figures import metric_sections
 from pipeline.report.page.wording_figures import wording_exhibits
 from pipeline.report.pages import templates
 from pipeline.report.wording.abstract import Abstract, abstract_of
+from pipeline.report.wording.causes import Inquiry
 from pipeline.report.wording.cells import item_preview
 from pipeline.report.wording.comparisons import straight_trends, trends
 from pipeline.report.wording.design import conditions, shared_settings, shared_wordings
@@ -41,16 +43,23 @@ def write_report(results: Results, patience: float = PATIENCE_S) -> str:
 
 def write_pages(source: ExhibitSource, abstract: Abstract, patience: float = PATIENCE_S) -> str:
     results, folder, complete = source.results, source.results.folder, abstract.state.progress.complete
-    sections, undrawn = metric_sections(source, abstract.comparisons)
+    # A search's cells were chosen by their results, so it shows only its own curve and tests.
+    inquiry = source.once(Inquiry) if source.manifest.search else None
+    sections, undrawn = ([], []) if inquiry else metric_sections(source, abstract.comparisons)
     tables = {table.name.removeprefix("study-"): table for table in _tables(source)}
     dropped = source.frame("FROM contrasts").filter(pl.col("dropped") > 0)
     tables["lost"] = Exhibit("study-lost", "Lost pairs", LOST, dropped)
     if trends(source):
         tables["trends"] = source.table("study-trends", "Trends", "FROM trends")
-    if source.once(stepped_metrics):
+    if inquiry:
+        tables["chances"] = chance_figure(source)
+        tables["suspects"] = source.table(
+            "suspects", "Tests on fresh continuations", "SELECT * FROM suspects"
+        )
+    elif source.once(stepped_metrics):
         tables["steps"] = source.table("study-steps", "Differences by step", "FROM step_contrasts")
     compared = [row for rows in abstract.comparisons.values() for row in rows]
-    figures, late = env_figures(source, time.monotonic() + patience) if complete else ([], [])
+    figures, late = env_figures(source, time.monotonic() + patience) if complete and not inquiry else ([], [])
     per_metric = [exhibit for s in sections for exhibit in (s.estimates, s.contrasts) if exhibit]
     methods = {method for exhibit in per_metric for method in exhibit.data["method"].unique()}
     found = {"trend": straight_trends, "mix": effects, "threshold": thresholds, "step": stepped_metrics}
@@ -64,6 +73,7 @@ def write_pages(source: ExhibitSource, abstract: Abstract, patience: float = PAT
         "manifest": source.manifest,
         "out": out,
         "abstract": abstract,
+        "inquiry": inquiry,
         "state": abstract.state,
         "conditions": conditions(source.manifest),
         "settings": shared_settings(source.manifest),

@@ -2,19 +2,20 @@
 
 import json
 import re
-import shlex
 from collections.abc import Callable
 from functools import lru_cache, partial
 from typing import Any
 
-from pipeline.core.clock import TURN_SECONDS
 from pipeline.core.errors import InputError, cause_in
 from pipeline.core.records import FAILURE
 from pipeline.models.thinking import reasoning, thinking_of
+from pipeline.report.exhibit import ExhibitSource
 from pipeline.report.links import REPORT, served_here, study_key
+from pipeline.report.page.cause_figures import chance_figure
 from pipeline.report.pages import templates
 from pipeline.report.server import PageRequest, Response
 from pipeline.report.viewer.catalog import Catalog, FolderState, NotFound, Run
+from pipeline.report.viewer.commands import Commands, can_continue
 from pipeline.report.viewer.exchange import exchange, load_calls, repairs, verbatim
 from pipeline.report.viewer.listing import Query, chosen_metric, filtered, ordered, page_of, whole
 from pipeline.report.viewer.marks import Highlighter, lines_in, mark_words
@@ -23,12 +24,16 @@ from pipeline.report.viewer.panels import mark_positions, panels_of
 from pipeline.report.viewer.repetitions import ItemIndex, gaps_in, repetitions
 from pipeline.report.viewer.search import SCOPES, Search
 from pipeline.report.viewer.timeline import clock, turn_chart
-from pipeline.report.viewer.transcript import ShownTranscript, arguments_of, fields_of, load_transcript
+from pipeline.report.viewer.transcript import arguments_of, fields_of, load_transcript
 from pipeline.report.viewer.warning_cache import WarningCache
+from pipeline.report.wording.causes import Inquiry
 from pipeline.report.wording.cells import level_label
+from pipeline.report.wording.design import about_change, where_changed
+from pipeline.results.api import Results
 from pipeline.results.reader.folder_reader import Reader
 from pipeline.results.statistics.claims import level_text
 from pipeline.results.store.folder import Folder
+from pipeline.results.store.forks import ORIGINAL, change_of, purpose
 
 RUNS_PER_PAGE, ENTRIES_PER_PAGE, ROWS_PER_PAGE = 100, 300, 150
 METRIC_COLUMNS, CELL_COLUMNS = 5, 12
@@ -37,8 +42,10 @@ _FIGURE = re.compile(r"/figures/([a-z0-9_-]{1,100})\.(svg|csv)")
 
 _PAGES = templates("pipeline.report.viewer")
 _HELPERS = (
+    about_change,
     arguments_of,
     cause_in,
+    change_of,
     clock,
     differing_calls,
     fields_of,
@@ -50,6 +57,7 @@ _HELPERS = (
     repairs,
     thinking_of,
     verbatim,
+    where_changed,
 )
 _PAGES.globals |= {helper.__name__: helper for helper in _HELPERS}
 _PAGES.globals["name_parts"] = re.compile(r"(?<=[_.@/])").split
@@ -124,6 +132,9 @@ class Viewer:
         agent, seq = query.get("agent"), whole(query, "seq")
         entries = [entry for entry in transcript.entries if agent in (None, entry.note.agent)]
         at = next((i for i, entry in enumerate(entries) if any(note.seq == seq for note in entry.notes)), 0)
+        commands = (
+            Commands(self._reader, snapshot, run, transcript) if can_continue(run, transcript) else None
+        )
         return self._page(
             "run",
             snapshot,
@@ -136,27 +147,18 @@ class Viewer:
             panels=panels_of(self._reader, snapshot, run),
             page=page_of(entries, ENTRIES_PER_PAGE, query, at, lambda entry: entry.characters),
             highlighter=Highlighter(query.get("q"), seq),
-            fork_command=partial(self._fork_command, snapshot, run) if _can_fork(run, transcript) else None,
+            commands=commands,
+            whys=commands.whys(_leading(snapshot)) if commands else {},
+            **self._inquiry(snapshot, run),
         )
 
-    def _fork_command(self, snapshot: FolderState, run: Run, seq: int) -> str:
-        cell = run.cell.planned.cell
-        cap = ["budget.usd=1"] * any(model.paid for model in cell.models.values())
-        trust = ["--trust"] * (snapshot.manifest.exported and not cell.is_shipped)
-        return shlex.join(
-            [
-                "matchrep",
-                "fork",
-                str(self._folder),
-                run.id,
-                "--at",
-                str(seq),
-                "--drop",
-                *trust,
-                "reps=10",
-                *cap,
-            ]
-        )
+    def _inquiry(self, snapshot: FolderState, run: Run) -> dict[str, Any]:
+        """A search's findings stand beside the transcript of the run that it explains."""
+        if not snapshot.manifest.search or purpose(run.cell.planned.cell) != ORIGINAL:
+            return {"inquiry": None}
+        with Results(self._folder.out) as results:
+            source = ExhibitSource(results)
+            return {"inquiry": source.once(Inquiry), "curve": served_here(chance_figure(source).svg or "")}
 
     def _turn(self, snapshot: FolderState, query: Query) -> Response:
         run = self.catalog.run(query.get("id", ""))
@@ -242,12 +244,6 @@ class Viewer:
         if report is None:
             raise NotFound(f"There is no report yet. `matchrep report {self._folder}` writes one.")
         return Response(served_here(report))
-
-
-def _can_fork(run: Run, transcript: ShownTranscript) -> bool:
-    """A program's clock counts its replies, so its first comes sooner than any turn can."""
-    first = next((entry.note.time for entry in transcript.entries if entry.is_turn), 0)
-    return run.status == "complete" and run.cell.planned.cell.clock == "virtual" and first >= TURN_SECONDS[0]
 
 
 def _leading(snapshot: FolderState) -> list[str]:

@@ -16,6 +16,8 @@ from pipeline.report.viewer.exchange import reply_of
 from pipeline.report.viewer.marks import pattern_of
 from pipeline.report.viewer.transcript import arguments_of, event_rows, fields_of
 from pipeline.results.reader.folder_reader import Reader
+from pipeline.results.scores.stored_run import StoredEvent
+from pipeline.results.store.forks import change_of
 
 RUNS_PER_PAGE = 25
 PLACES_PER_RUN, PLACES_IN_ONE_RUN = 3, 1000
@@ -37,6 +39,7 @@ class Place:
     before: str
     found: str
     after: str
+    edited: bool
 
 
 @dataclass(frozen=True)
@@ -119,13 +122,17 @@ class Search:
         likely = pc.match_substring(stored, self._clue, ignore_case=True)
         if not pc.any(likely).as_py():
             return
+        changes = run.cell.planned.changes
         for row in table.filter(likely).to_pylist():
-            texts = self._texts(row)
+            change = change_of(StoredEvent.of(row), changes) if changes and "seq" in row else None
+            edited = change is not None and not change.resampled
+            texts = [] if edited and self._scope == "wrote" else self._texts(row)
             if match := next(filter(None, map(self._pattern.search, texts)), None):
                 text, (start, end) = match.string, match.span()
                 before = ("…" if start > CONTEXT else "") + text[max(start - CONTEXT, 0) : start]
                 after = text[end : end + CONTEXT] + ("…" if len(text) > end + CONTEXT else "")
-                yield Place(row, sum(len(self._pattern.findall(t)) for t in texts), before, match[0], after)
+                hits = sum(len(self._pattern.findall(one)) for one in texts)
+                yield Place(row, hits, before, match[0], after, edited)
 
     def _texts(self, row: dict[str, Any]) -> list[str]:
         """Only texts that the row's page shows, so that every hit can be opened."""

@@ -88,8 +88,7 @@ class ShownTranscript:
 
 
 def load_transcript(reader: Reader, run: Run) -> ShownTranscript:
-    rows = event_rows(reader, run).to_pylist()
-    transcript = gather(StoredEvent(**{**row, "payload": json.loads(row["payload"])}) for row in rows)
+    transcript = gather(map(StoredEvent.of, event_rows(reader, run).to_pylist()))
     cell = run.cell.planned.cell
     if not any(model.is_llm for model in cell.models.values()):
         return transcript

@@ -7,8 +7,9 @@ import polars as pl
 
 from pipeline.report.exhibit import ExhibitSource, Row
 from pipeline.report.pages import counted, listed
+from pipeline.report.wording.causes import CAUTION, Inquiry
 from pipeline.report.wording.comparisons import comparisons, straight_trends
-from pipeline.report.wording.design import compared
+from pipeline.report.wording.design import agents, compared
 from pipeline.report.wording.groups import crossed_factors, effects_by_cell, stepped_metrics, thresholds
 from pipeline.report.wording.progress import State, state_of
 from pipeline.report.wording.sentences import MetricWords, Strength, as_contrast, evidence
@@ -37,6 +38,10 @@ def abstract_of(source: ExhibitSource) -> Abstract:
     total = source.frame("FROM cells").select(pl.col("complete", "failed", "paused", "cost_usd").sum())
     counts = total.row(0, named=True)
     state = state_of(source.results.folder, manifest, counts, counts["cost_usd"])
+    if manifest.search:
+        inquiry = source.once(Inquiry)
+        opening = " ".join([inquiry.opening(), agents(manifest), *_excluded(source)])
+        return Abstract(state, opening, {manifest.search.metric: inquiry.finding()}, [], CAUTION, {})
     by_metric, main = comparisons(source), main_metrics(source) if counts["complete"] else []
     judged = [info for info in _scored(source) if info["model_labelled"] and info not in main] if main else []
     shown, others = main[:MAX_METRICS] + judged[:MAX_METRICS], main[MAX_METRICS:] + judged[MAX_METRICS:]

@@ -5,22 +5,27 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from pipeline.core.encoding import to_json
-from pipeline.core.spec import HUMAN, TREATED, Cell, ModelSpec
+from pipeline.core.spec import HUMAN, TREATED, Cell, ModelSpec, run_id
 from pipeline.report.pages import counted, listed
 from pipeline.report.wording.cells import CellNames
 from pipeline.results.statistics.claims import level_text
-from pipeline.results.store.manifest import Factor, Manifest
+from pipeline.results.store.forks import Change
+from pipeline.results.store.manifest import Factor, Manifest, PlannedCell
 
 LONGEST_VALUE = 200
 
 
 @dataclass(frozen=True)
 class ConditionSummary:
-    """`texts` are (what it is, the text), and `settings` only those in which the conditions differ."""
+    """`texts` are (what it is, the text), and `settings` only those in which the conditions differ.
+
+    `changed_at` is a run and an event that show a fork's change.
+    """
 
     name: str
     texts: Sequence[tuple[str, str]]
     settings: Mapping[str, str]
+    changed_at: tuple[str, int] | None
 
 
 def compared(manifest: Manifest, cells: CellNames, finished: bool) -> str:
@@ -133,12 +138,13 @@ def about_single_wording(manifest: Manifest) -> list[str]:
 
 
 def conditions(manifest: Manifest) -> list[ConditionSummary]:
+    """Those of a search are only places in its first."""
     grouped: dict[str, list[Cell]] = {}
-    for planned in manifest.cells:
+    for planned in manifest.cells[: 1 if manifest.search else None]:
         grouped.setdefault(planned.cell.condition, []).append(planned.cell)
     factors = {factor.key for factor in manifest.factors if len(factor.levels) > 1}
     settings, prompts = _differing(grouped, _settings), _differing(grouped, lambda cell: cell.prompts)
-    edits = _differing(grouped, lambda c: {str(at): t for at, t in (c.fork.edits if c.fork else {}).items()})
+    changed = {planned.cell.condition: planned for planned in manifest.cells if planned.changes}
     whole_texts = {cells[0].condition_text: name for name, cells in grouped.items()}
     return [
         ConditionSummary(
@@ -146,16 +152,32 @@ def conditions(manifest: Manifest) -> list[ConditionSummary]:
             [
                 *dict.fromkeys(text for cell in cells for text in _texts(cell, whole_texts)),
                 *((f"Prompt {key}", text) for key, texts in prompts[name].items() for text in texts),
-                *(
-                    (f"Event {at} reads", t or "(nothing)")
-                    for at, texts in edits[name].items()
-                    for t in texts
-                ),
+                *(_changed_texts(changed[name]) if name in changed else ()),
             ],
             {key: " or ".join(values) for key, values in settings[name].items() if key not in factors},
+            where_changed(changed[name]) if name in changed else None,
         )
         for name, cells in grouped.items()
     ]
+
+
+def about_change(change: Change) -> str:
+    """A clause."""
+    return (
+        f"the model drew {change.name} again" if change.resampled else f"the researcher edited {change.name}"
+    )
+
+
+def where_changed(planned: PlannedCell) -> tuple[str, int]:
+    return run_id(planned.cell.id, planned.seeds[0]), planned.changes[-1].seq
+
+
+def _changed_texts(planned: PlannedCell) -> Iterator[tuple[str, str]]:
+    for change in planned.changes:
+        said = about_change(change)
+        yield f"T{said[1:]}", "" if change.after is None else change.after or "(nothing)"
+        if change.before is not None:
+            yield "In the original", change.before or "(nothing)"
 
 
 def shared_wordings(manifest: Manifest) -> list[tuple[str, str]]:

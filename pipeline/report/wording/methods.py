@@ -1,15 +1,16 @@
 """The methods paragraph, and the commands that made a folder."""
 
 import shlex
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from pipeline.report.pages import counted, listed
-from pipeline.report.wording.design import about_mixes, about_single_wording
+from pipeline.report.wording.design import about_change, about_mixes, about_single_wording, agents
 from pipeline.results.api import Results
 from pipeline.results.statistics.claims import level_text
 from pipeline.results.statistics.correction import LABELLED_FOR_CORRECTION
 from pipeline.results.statistics.ordering import shown_levels
-from pipeline.results.store.manifest import Manifest
+from pipeline.results.store.forks import KEPT, Search, purpose
+from pipeline.results.store.manifest import Manifest, PlannedCell
 
 METHODS = {
     "t": "Cell means have t intervals.",
@@ -67,6 +68,8 @@ def methods_of(results: Results, methods: Collection[str] | None = None) -> str:
     """`methods` are those of its intervals, if they are known already."""
     manifest, lent = results.manifest, _lent_replies(results)
     complete = results.sql("SELECT count(*) FROM runs WHERE status = 'complete'").item()
+    if manifest.search:
+        return " ".join([*_of_search(manifest, manifest.search), *results.amendments])
     if methods is None:
         methods = results.sql("SELECT method FROM estimates UNION SELECT method FROM contrasts")[
             "method"
@@ -75,18 +78,18 @@ def methods_of(results: Results, methods: Collection[str] | None = None) -> str:
             methods += results.sql("SELECT method FROM corrected_contrasts WHERE diff IS NOT NULL")[
                 "method"
             ].to_list()
-    cell, unit = manifest.cells[0].cell, manifest.interval_unit
+    unit = manifest.interval_unit
     factors = "; ".join(
         f"{factor.key}: {', '.join(map(level_text, shown_levels(factor)[:12]))}{', …' * (len(factor.levels) > 12)}"
         for factor in manifest.factors
     )
-    version = manifest.history[-1].packages.get("matchrep", "") if manifest.history else ""
     sentences = [
-        f"We ran the {manifest.env} environment (version {cell.version}) with {f'matchrep {version}'.strip()}",
+        f"We ran {_software(manifest)}",
         f"in {counted(len(manifest.cells), 'cell')} ({factors}) {_over(manifest)},",
         f"with {counted(manifest.planned_reps, manifest.unit)} planned in advance;",
         f"{complete:,} of {counted(manifest.planned_runs, 'run')} completed.",
         _unit(manifest),
+        *_changes(manifest.cells),
         *about_mixes(manifest),
         *([SEATS] if any(planned.cell.mix for planned in manifest.cells) else []),
         *about_single_wording(manifest),
@@ -123,6 +126,41 @@ def methods_of(results: Results, methods: Collection[str] | None = None) -> str:
     if manifest.scripted:
         sentences.append("Models named scripted-… are algorithms, not language models.")
     return " ".join(sentences)
+
+
+def _software(manifest: Manifest) -> str:
+    version = manifest.history[-1].packages.get("matchrep", "") if manifest.history else ""
+    environment = f"the {manifest.env} environment (version {manifest.cells[0].cell.version})"
+    return f"{environment} with {f'matchrep {version}'.strip()}"
+
+
+def _changes(cells: Sequence[PlannedCell]) -> list[str]:
+    return [
+        f"In the condition {planned.cell.condition}, {listed([*map(about_change, planned.changes)])}."
+        for planned in cells
+        if planned.changes
+    ]
+
+
+def _of_search(manifest: Manifest, search: Search) -> list[str]:
+    tests = [planned for planned in manifest.cells if purpose(planned.cell) == KEPT]
+    sentences = [
+        f"We continued one run of {_software(manifest)}, keeping its world and its history up to a chosen reply, and "
+        "drawing all later replies afresh.",
+        f"Of up to {search.most:,} continuations, {manifest.planned_runs - 1:,} were planned.",
+        agents(manifest),
+        *_changes(manifest.cells[:1]),
+        f"Each point was near the median of a posterior over the place of one step in the mean of {search.metric}.",
+    ]
+    if tests:
+        sentences += [
+            f"We then tested {'the likeliest reply' if len(tests) == 1 else 'each of the two likeliest replies'} on "
+            f"{len(tests[0].seeds):,} new pairs of continuations, which kept it or had the model draw it again.",
+            "The two sides of a pair shared a reply wherever they sent the same request.",
+            "Only those pairs give the interval, which is Tango's for a rate and otherwise a lengthened t interval.",
+            *(["Intervals and p-values have Bonferroni's adjustment."] if len(tests) > 1 else []),
+        ]
+    return [*sentences, "The results speak of this one history."]
 
 
 def _over(manifest: Manifest) -> str:

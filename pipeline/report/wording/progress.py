@@ -53,7 +53,7 @@ def state_of(folder: Folder, manifest: Manifest, statuses: Mapping[str, int], co
         return State("running", f"The sweep is still running, so these results will change. {runs}", progress)
     if running:
         return State("running", f"{runs} A command is still at work on the folder.", progress)
-    if progress.complete >= progress.total:
+    if progress.complete >= progress.total and not manifest.is_open:
         return State("finished", runs, progress)
     if ending and ending.kind == "complete" and ending.reason and not (progress.failed or progress.paused):
         return State("stopped early", f"{ending.reason} {_runs(progress, 'not needed')}", progress)

@@ -75,10 +75,10 @@ class MetricWords:
             return self._placed(row, text, alone)
         ours, theirs = _amounts(row["level_mean"], row["baseline_mean"], rate, same=not row["diff"])
         subject = f"the rate of {self.name} was" if rate else f"{self.name} averaged"
-        size = _amount(row["diff"], rate, signed=True) + " percentage points" * rate
+        size = amount(row["diff"], rate, signed=True) + " percentage points" * rate
         details = [*self._intervals(row, rate), pairs]
         if row["p_holm"] is not None:
-            details.append(f"{'Holm-adjusted ' * several}{_p(row['p_holm'])}")
+            details.append(f"{'Holm-adjusted ' * several}{p_clause(row['p_holm'])}")
         leading = ", a difference of"
         if labelled := row.get("_labelled"):
             checked = counted(labelled, source.pair_unit)
@@ -88,7 +88,7 @@ class MetricWords:
             both = f"{level} and {baseline}"
             text = f"{subject} {ours} both {both}, and the two were equal {_every(source.counted_unit)} ({pairs})"
             if row["method"] == "Tango" and row["ci_low"] is not None:
-                text += f", which gives a 95% CI of {_span(row, rate, signed=True)} percentage points for the difference"
+                text += f", which gives a 95% CI of {span(row, rate, signed=True)} percentage points for the difference"
         return self._placed(row, text + self._reservation(row, found, several, source.counted_unit), alone)
 
     def trend(self, trend: Row, alone: bool = False) -> str:
@@ -97,14 +97,14 @@ class MetricWords:
         step = 10.0 ** math.floor(math.log10(levels[-1] - levels[0]))
         row, rate = as_contrast(trend, step), trend["method"] == "adjusted t"
         first, last, per = (f"{value:,.12g}" for value in (levels[0], levels[-1], step))
-        size = _amount(row["diff"], rate, signed=True) + " percentage points" * rate
+        size = amount(row["diff"], rate, signed=True) + " percentage points" * rate
         details = [
             *self._intervals(row, rate),
             pairs_counted(row, unit, self._source.manifest.wordings),
             *self._uncorrected,
         ]
         if row["p_holm"] is not None:
-            details.append(f"{'Holm-adjusted ' * several}{_p(row['p_holm'])}")
+            details.append(f"{'Holm-adjusted ' * several}{p_clause(row['p_holm'])}")
         reservation = self._reservation(row, evidence(row), several, self._source.manifest.interval_unit)
         text = (
             f"the linear trend in {'the rate of ' * rate}{self.name} over {factor} from {first} to {last} was {size} "
@@ -135,8 +135,8 @@ class MetricWords:
                 *self._uncorrected,
             ]
             if row["p_holm"] is not None:
-                details.append(f"{'Holm-adjusted ' if several else ''}{_p(row['p_holm'])}")
-            size = _amount(row["diff"], rate, signed=True) + (" percentage points" if rate else "")
+                details.append(f"{'Holm-adjusted ' if several else ''}{p_clause(row['p_holm'])}")
+            size = amount(row["diff"], rate, signed=True) + (" percentage points" if rate else "")
             reservation = self._reservation(row, evidence(row), several, source.counted_unit)
             means = (
                 f"{self.name} averaged {ours} for {who}, and {theirs} for the same seats with nobody treated"
@@ -153,7 +153,7 @@ class MetricWords:
             text = f"the levels of {row['factor']} do not bracket a threshold of {self.name}"
             return f"{self._placed(row, text, alone)} {row['_problem']}"
         manifest = self._source.manifest
-        interval = "no interval" if row["ci_low"] is None else f"95% CI {_span(row, rate=False)}"
+        interval = "no interval" if row["ci_low"] is None else f"95% CI {span(row, rate=False)}"
         details = "; ".join([interval, counted(row["n"], manifest.interval_unit), *self._uncorrected])
         way = "rose" if row["_direction"] > 0 else "fell"
         text = f"the rate of {self.name} {way} through one half at {row['factor']}={number(row['mean'])} ({details})"
@@ -179,11 +179,9 @@ class MetricWords:
         rate = self._info["kind"] == "binary" and all(0 <= row["mean"] <= 1 for row in rows)
         sign, means = "%" if rate else "", []
         for row in sorted(rows, key=lambda row: -row["mean"]):
-            interval = (
-                "" if row["ci_low"] in (None, row["ci_high"]) else f" (95% CI {_span(row, rate, sign)})"
-            )
+            interval = "" if row["ci_low"] in (None, row["ci_high"]) else f" (95% CI {span(row, rate, sign)})"
             means.append(
-                f"{_amount(row['mean'], rate)}{sign}{interval} {_at(factor.key, level_label(factor, row[column]))}"
+                f"{amount(row['mean'], rate)}{sign}{interval} {_at(factor.key, level_label(factor, row[column]))}"
             )
         return f"Averaged over the levels of {rows[0]['factor']}, {self.name} was {listed(means, most=6)}."
 
@@ -193,12 +191,12 @@ class MetricWords:
         count = "; ".join([used, *self._uncorrected])
         if not row["n"]:
             return self._placed(row, f"no {unit} has a value of {self.name}")
-        mean = _amount(row["mean"], rate) + "%" * rate
+        mean = amount(row["mean"], rate) + "%" * rate
         if row["sd"] == 0 and row["method"] == "t":
             return self._placed(
                 row, f"{self.name} was {mean} {_every(self._source.manifest.interval_unit)} ({count})"
             )
-        interval = "no interval" if row["ci_low"] is None else f"95% CI {_span(row, rate, '%' * rate)}"
+        interval = "no interval" if row["ci_low"] is None else f"95% CI {span(row, rate, '%' * rate)}"
         subject = f"the rate of {self.name} was" if rate else f"{self.name} averaged"
         return self._placed(row, f"{subject} {mean} ({interval}; {count})")
 
@@ -228,13 +226,13 @@ class MetricWords:
         """How much the contrast differs between wordings. `spread` is its row of `wording_spread`."""
         rate = self._is_rate(contrast, "level_mean", "baseline_mean")
         points = " percentage points" if rate else ""
-        low, high = (_amount(spread[end], rate, signed=True) for end in ("min", "max"))
+        low, high = (amount(spread[end], rate, signed=True) for end in ("min", "max"))
         text = f"Under single wordings it ranged from {low} to {high}{points}"
         if spread["wording_sd"] is None:
             return f"{text}."
         if spread["wording_sd"] == 0:
             return f"{text}, which is no more than chance would give."
-        between = _amount(spread["wording_sd"], rate)
+        between = amount(spread["wording_sd"], rate)
         return (
             f"{text}. Apart from chance, its standard deviation between wordings is about {between}{points}."
         )
@@ -263,7 +261,7 @@ class MetricWords:
     def _intervals(self, row: Row, rate: bool) -> list[str]:
         if row["ci_low"] is None or row["ci_low"] == row["ci_high"]:
             return []
-        return [f"95% CI {_span(row, rate, signed=True)}"]
+        return [f"95% CI {span(row, rate, signed=True)}"]
 
     def _reservation(self, row: Row, found: Strength, several: bool, unit: str) -> str:
         if found == Strength.OPEN:
@@ -311,12 +309,12 @@ def _at(key: str, label: str) -> str:
     return f"under {label}" if key == "condition" else f"with {label}"
 
 
-def _p(p: float) -> str:
+def p_clause(p: float) -> str:
     text = p_value(p)
     return f"p < {text[1:]}" if text.startswith("<") else f"p = {text}"
 
 
-def _amount(value: float, rate: bool, signed: bool = False) -> str:
+def amount(value: float, rate: bool, signed: bool = False) -> str:
     return number(100 * value if rate else value, signed)
 
 
@@ -326,7 +324,7 @@ def _amounts(first: float, second: float, rate: bool, same: bool) -> tuple[str, 
     return one + "%" * rate, other + "%" * rate
 
 
-def _span(row: Row, rate: bool, unit: str = "", signed: bool = False) -> str:
+def span(row: Row, rate: bool, unit: str = "", signed: bool = False) -> str:
     low, high = (
         infinite if row[end] is None else row[end] * (100 if rate else 1)
         for end, infinite in (("ci_low", float("-inf")), ("ci_high", float("inf")))

@@ -8,7 +8,7 @@ import duckdb
 
 from pipeline.core.environment import Metric
 from pipeline.results.scores.table import Scorer
-from pipeline.results.statistics import amendments, correction, design, mixes
+from pipeline.results.statistics import amendments, correction, design, mixes, searches
 from pipeline.results.statistics import warnings as warning_views
 from pipeline.results.statistics.amendments import AddedMetric
 from pipeline.results.statistics.definitions import (
@@ -61,6 +61,7 @@ class FolderContents:
         keys = ", ".join(quoted(field.name) for field in key_columns(self.manifest.columns))
         judges = [scorer for scorer in self.scorers if scorer.kind == "judge"]
         derives = any(test.effect or test.threshold for claim in plan.claims for test in claim.tests)
+        search = self.manifest.search
         own = [
             *design.of(self.manifest, *map(self.metrics_of, ("python", "judge", "person"))),
             *([look] if look else []),
@@ -71,7 +72,8 @@ class FolderContents:
             *amendments.definitions(self.exclusions, self.added, self.manifest.unit),
             *shipped("tables"),
             *shipped("distributions", "sequential" if plan.stopping and not look else "fixed", "methods"),
-            *shipped(*INFERENCE),
+            *(searches.definitions(self.manifest, search) if search else ()),
+            *shipped(*INFERENCE, *(["causes"] if search else [])),
             *mixes.definitions(self.manifest),
             *(definition for definition in shipped(*LATER_VIEWS) if definition.name.startswith("_")),
             *(correction.definitions(judges, self.further) if judges else ()),

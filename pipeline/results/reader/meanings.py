@@ -16,6 +16,7 @@ _WITH_MEANINGS = (
     *LATER_VIEWS,
     "items",
     "wordings",
+    "causes",
     "warnings",
 )
 

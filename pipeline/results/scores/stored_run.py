@@ -24,6 +24,11 @@ class StoredEvent:
     kind: str
     payload: Any
 
+    @classmethod
+    def of(cls, row: Mapping[str, Any]) -> "StoredEvent":
+        """From a row of `events`, whose payload is JSON."""
+        return cls(row["seq"], row["time"], row["agent"], row["kind"], json.loads(row["payload"]))
+
     @property
     def text(self) -> str:
         """What was said, sent or returned. For an event without words, its payload as JSON."""
@@ -91,7 +96,7 @@ class StoredRun:
     @cached_property
     def events(self) -> list[StoredEvent]:
         rows = self._rows("events", self.run_id).select(["seq", "time", "agent", "kind", "payload"])
-        return [StoredEvent(**row | {"payload": json.loads(row["payload"])}) for row in rows.to_pylist()]
+        return list(map(StoredEvent.of, rows.to_pylist()))
 
     @cached_property
     def replies(self) -> list[str]:

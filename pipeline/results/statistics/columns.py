@@ -91,7 +91,23 @@ WITH_ITEMS = {
     "data": "JSON: the item as the environment gets it.",
 }
 
+_OF_TESTS = {
+    "seq": "The reply's event in the original run.",
+    "agent": "Whose reply it is.",
+    "n": "Fresh pairs of continuations.",
+    "diff": "With the reply kept, minus with it drawn again.",
+    "p": "Two-sided p-value, with Bonferroni's adjustment over the replies that were tested.",
+    "kept_mean": "The metric's mean with the reply kept.",
+    "resampled_mean": "The metric's mean with the reply drawn again.",
+    "confidence": "The interval's own level, which makes those of all tested replies hold jointly at 95%.",
+    "verdict": "confirmed, not confirmed or unfinished.",
+}
+
 IN_ONE_VIEW = {
+    **{(view, column): meaning for view in ("causes", "suspects") for column, meaning in _OF_TESTS.items()},
+    ("chances", "seq"): "The last event of the original run that the continuations keep.",
+    ("chances", "agent"): "Whose reply that is. NULL before the first reply.",
+    ("chances", "n"): "Continuations.",
     ("warnings", "message"): "What is doubtful, and what to do about it.",
     ("warnings", "kind"): "Such as truncated or identical_requests.",
     ("item_results", "value"): "The mean over the item's samples.",

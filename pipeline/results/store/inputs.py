@@ -58,6 +58,10 @@ class Inputs:
         self._folder, self._tables = folder, dict(fresh or {})
         self._fresh = set(self._tables)
 
+    def add(self, fresh: Mapping[str, pa.Table]) -> None:
+        self._fresh |= fresh.keys() - self._tables.keys()
+        self._tables |= fresh
+
     def supply(self, spec: RunSpec) -> RunSpec:
         """The spec with all the rows that its run reads."""
         spec, lists = self.with_item(spec), stored_lists(spec.cell)
@@ -130,6 +134,7 @@ class Inputs:
             # What has just been read is written anew, which also mends a damaged file.
             if hashed in self._fresh or _file(place, hashed) not in present:
                 write_table(folder, _file(place, hashed), _present(place, self._table(place, hashed)))
+        self._fresh = set()
         return present - {_file(*key) for key in needed}
 
     def _table(self, place: str, hashed: str) -> pa.Table:

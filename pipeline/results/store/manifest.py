@@ -7,13 +7,14 @@ from pydantic import Field
 
 from pipeline.core.environment import Metric
 from pipeline.core.spec import Cell, Frozen, ModelSpec, RunSpec, added, wording_at
+from pipeline.results.store.forks import EDITED, Change, Search
 
 FORMAT_VERSION = 3
 WITHHELD = ".withheld.invalid"
 """Ends the host that stands in an export for a private one."""
 
 Level = bool | int | float | str | None
-Command = Literal["run", "resume", "try", "fork"]
+Command = Literal["run", "resume", "try", "fork", "why"]
 
 
 class Factor(Frozen):
@@ -50,6 +51,15 @@ class PlannedCell(Frozen):
     drawn: dict[str, int] = added(
         {}, description="For each long list in a setting, the rows that one run reads."
     )
+    changed: tuple[Change, ...] = added((), description="In a fork.")
+
+    @property
+    def changes(self) -> tuple[Change, ...]:
+        """In format 2 only the cell itself shows them."""
+        if self.changed or not (fork := self.cell.fork):
+            return self.changed
+        seqs = {*fork.edits, *([fork.at] if self.cell.condition == EDITED else [])}
+        return tuple(Change(seq=seq, after=fork.edits.get(seq)) for seq in sorted(seqs))
 
 
 def models_of(cells: Iterable[PlannedCell]) -> list[ModelSpec]:
@@ -90,6 +100,12 @@ class Manifest(Frozen):
     )
     wordings: int = added(0, description="The length of its lists of wordings, if it has any.")
     exported: bool = added(False, description="It was made to be published, and has no journal.")
+    search: Search | None = added(None)
+
+    @property
+    def is_open(self) -> bool:
+        """Whether it will plan more runs once these have ended."""
+        return self.search is not None and self.search.ending is None
 
     @property
     def samples(self) -> int:

@@ -72,6 +72,7 @@ class Sweep:
             work,
         )
         self._recorder = Recorder(folder, work, self._inbox.wake)
+        self._complete_before_round = -1
 
     def interrupt(self) -> None:
         """Safe from any thread, and from a signal handler."""
@@ -98,7 +99,10 @@ class Sweep:
         self._collect()
         for job in self._batches.woken():
             self._schedule.again(job, first=False)
-        self._looks.take(at_rest=not (self._leases.held or self._batches.parked) and self._recorder.idle)
+        at_rest = not (self._leases.held or self._batches.parked) and self._recorder.idle
+        if at_rest and self._schedule.exhausted and not self._brake.stop:
+            self._go_on()
+        self._looks.take(at_rest)
         pause = self._leases.grant(self._now())
         self._journal.commit()
         if trouble := self._journal.disk_trouble or self._pool.broken:
@@ -118,6 +122,20 @@ class Sweep:
             self._display.show(progress := self._progress())
             self._recorder.write(progress, self._journal.revision, hurry=not busy)
         return pause
+
+    def _go_on(self) -> None:
+        """Not while a run is paused, and not after a round in which all runs failed."""
+        statuses = self._tally.statuses
+        if statuses["paused"] or statuses["complete"] == self._complete_before_round:
+            return
+        self._complete_before_round = statuses["complete"]
+        try:
+            further = self._work.further()
+        except OSError as error:
+            self._brake.cannot_write(error)
+            return
+        self._schedule.plan(further, sum(map(len, further)))
+        self._tally.total = self._work.total
 
     def _read(self, actor: Actor, letters: list[Letter]) -> None:
         now = self._now()

@@ -26,10 +26,18 @@ class Schedule:
         self.committed = -1
         """Every repetition up to this place is admitted whatever the forecast, since a batch holds its calls."""
         self.paid_and_complete: set[str] = set()
-        self._repetitions, self._unadmitted = iter(repetitions), runs
         self._forecast = forecast
-        self._upcoming = next(self._repetitions, None)
         self._queue: deque[Job] = deque()
+        self.plan(repetitions, runs)
+
+    def plan(self, repetitions: Iterable[Sequence[Job]], runs: int) -> None:
+        """At the start, and whenever it is `exhausted`."""
+        self._repetitions, self._unadmitted = iter(repetitions), runs
+        self._upcoming = next(self._repetitions, None)
+
+    @property
+    def exhausted(self) -> bool:
+        return not (self._queue or self._upcoming)
 
     @property
     def upcoming(self) -> int | None:

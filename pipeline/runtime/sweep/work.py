@@ -45,6 +45,10 @@ class Work(ABC):
     def store(self, ended: Sequence[tuple[RunSpec, Tables]]) -> dict[str, str]:
         """Returns the error of each run that it had to store as failed."""
 
+    def further(self) -> Sequence[Sequence[Job]]:
+        """Repetitions that it adds to `total` once all the others are stored, having seen their results."""
+        return ()
+
     def supply(self, spec: RunSpec) -> RunSpec:
         """The spec with the run's own rows of the study's data, when it starts."""
         return spec

@@ -43,6 +43,11 @@ def resumed_config(old: Manifest, overrides: Sequence[str]) -> StudyConfig:
 
 def resumed(old: Manifest, overrides: Sequence[str], held: KnownRuns, config_dir: object = None) -> Manifest:
     tree, study = _settings(overrides), resumed_config(old, overrides)
+    for key in tree.keys() & {"reps", "seed", "samples", "reuse"} if old.search else ():
+        raise InputError(
+            f"A search has no {key}=, since it plans its own continuations, and tests once on fresh ones. "
+            "For more of them, give `matchrep why` a larger --continuations and another out=."
+        )
     seeds, samples = seeds_of(study, old.items, 0), max(study.samples or 1, old.samples)
     if len(union(old.seeds, seeds)) * len(old.cells) * samples > MAX_RUNS:
         raise InputError(f"The folder would pass the limit of {MAX_RUNS:,} runs.")
