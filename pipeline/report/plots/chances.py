@@ -1,6 +1,7 @@
 """A metric's mean over continuations, along the events of the run that they continue."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from pipeline.report.plots.canvas import SOFT, Canvas, colour, drawing, finite, short
 from pipeline.report.plots.doses import Dose
@@ -27,8 +28,8 @@ def chance_plot(
     axes.vlines(xs, lows, highs, colors=hue, linewidth=1.3, alpha=0.5)
     for point in points:
         axes.scatter([point.level], [finite(point.mean)], s=30, zorder=3, color=hue).set_urls([point.url])
-    ended = {"color": SOFT, "linewidth": 0.8, "linestyle": (0, (5, 2))}
-    named = {"color": colour(1), "linewidth": 1.5}
+    ended: dict[str, Any] = {"color": SOFT, "linewidth": 0.8, "linestyle": (0, (5, 2))}
+    named: dict[str, Any] = {"color": colour(1), "linewidth": 1.5}
     axes.axhline(finite(outcome), **ended)
     for seq in causes:
         axes.axvline(seq, **named)
