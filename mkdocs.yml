@@ -30,6 +30,7 @@ nav:
       - Correct a judge: correcting.md
       - Share replies, fork and publish: sharing.md
       - Find the reply that caused it: causes.md
+      - Import transcripts: importing.md
       - Compare scores from elsewhere: compare.md
       - Write an environment: environments.md
       - Use other people's code: bridges.md

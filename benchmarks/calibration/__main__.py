@@ -4,13 +4,15 @@ import argparse
 import sys
 from pathlib import Path
 
-from benchmarks.calibration import causes, groups, intervals, judges
+from benchmarks.calibration import causes, groups, independent, intervals, judges
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.calibration")
     parser.add_argument(
-        "--only", choices=["intervals", "judges", "groups", "causes"], help="Print only this table."
+        "--only",
+        choices=["intervals", "judges", "groups", "causes", "independent"],
+        help="Print only this table.",
     )
     parser.add_argument(
         "--verdicts",
@@ -22,6 +24,8 @@ def main() -> int:
         parser.error(f"There is no file '{arguments.verdicts}'.")
     if arguments.only in (None, "intervals"):
         missed += intervals.print_table()
+    if arguments.only in (None, "independent"):
+        missed += independent.print_table()
     if arguments.only in (None, "groups"):
         missed += groups.print_table()
     if arguments.only in (None, "causes"):

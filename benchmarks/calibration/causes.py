@@ -105,8 +105,8 @@ def search(case: Case, seed: int) -> Searched:
     fisher = Fisher(seed)
     study = manifest_for(compose([Lake, *NEVER_CALLED, *case.settings]))
     run = _collapse(case, study, Fisher(-1 - seed), random.Random(seed).randint(1, 100))
-    cells, replies = first_cells(run), run.drawn()
-    plan = Search(metric=METRIC, most=SEARCH_CONTINUATIONS, replies=replies)
+    plan = Search(metric=METRIC, most=SEARCH_CONTINUATIONS, replies=run.drawn())
+    cells = first_cells(run, plan)
     seeds = tuple(seed for planned in cells for seed in planned.seeds)
     manifest = study.model_copy(update={"cells": tuple(cells), "seeds": seeds, "search": plan})
     values: dict[str, float] = {}

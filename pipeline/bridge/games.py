@@ -1,6 +1,7 @@
 """What the adapters for other people's games share."""
 
 import random
+import re
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -57,6 +58,7 @@ G = TypeVar("G", bound=GameSettings)
 
 
 class Game(Script[G]):
+    version = 2
     conditions = {"plain": ""}
 
     def __init__(self, world: World, settings: G) -> None:
@@ -67,6 +69,12 @@ class Game(Script[G]):
         treatment = self.world.condition_text if number in self.settings.treated else ""
         name = f"player{number}"
         return self.spawn(name, f"{system}\n\n{treatment}".strip(), tools, role=name, slot=number)
+
+
+def meant(reply: str) -> str | None:
+    """What a player means the game to get: the last text in move tags, even if its reply was cut off in it."""
+    moves = re.findall(r"<move>((?:(?!</?move>).)*)", reply, re.IGNORECASE | re.DOTALL)
+    return moves[-1].strip() if moves else None
 
 
 def seats(players: int) -> Mapping[str, int]:

@@ -1,17 +1,18 @@
 """Offers an MCP server's tools to a script's agents."""
 
 import asyncio
+import json
 import os
 import re
 import shlex
 import threading
-from collections import deque
+from collections import Counter, deque
 from collections.abc import AsyncIterator, Awaitable, Collection, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any
 
 from pipeline.bridge.extras import extra
-from pipeline.core.encoding import to_json
+from pipeline.core.encoding import digest, to_json
 from pipeline.core.errors import RunFailed, RunPaused, ToolError, suggest
 from pipeline.core.external import TIMEOUT_S, Terms
 from pipeline.core.redaction import named_secrets, redact
@@ -21,7 +22,7 @@ from pipeline.terminal import notice
 
 MAX_TOOLS = 1000
 MAX_LOG_LINE = 1 << 20
-_INVALID_PARAMS = -32602
+_CONNECTION_CLOSED = -32000, "Connection closed"
 
 
 async def mcp_tools(
@@ -53,6 +54,9 @@ async def mcp_tools(
     for name in set(only or ()) - offered.keys():
         raise RunFailed(f"The MCP server has no tool '{name}'. {suggest(name, offered)}")
 
+    chosen = [name for name in offered if only is None or name in only]
+    names = _names_for_models(chosen)
+
     def tool(name: str, description: str, parameters: Mapping[str, Any], **hints: bool) -> SchemaTool:
         async def call(**arguments: Any) -> str:
             return await session.call(name, arguments)
@@ -63,12 +67,30 @@ async def mcp_tools(
             elif restore is None and not hints.get("read_only"):
                 session.lost.add(name)
 
-        call.__name__ = re.sub(r"[^A-Za-z0-9_-]", "_", name)[:64]
+        call.__name__ = names[name]
+        if names[name] != _plain(name):
+            description = f"{name}: {description}"
         safe = hints.get("read_only") or hints.get("idempotent", False) if repeat is None else repeat
         terms = Terms(None, safe, recalled=recalled, check=session.check_state)
-        return SchemaTool(call.__name__, description, parameters, terms.of(call))
+        # A run stored by release 0.2 holds the refusals of our own check, and needs them to replay.
+        return SchemaTool(
+            call.__name__, description, parameters, terms.of(call), not hints.get("judges_arguments")
+        )
 
-    return [tool(**described) for name, described in offered.items() if only is None or name in only]
+    return [tool(**offered[name]) for name in chosen]
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_-]", "_", name)[:64]
+
+
+def _names_for_models(names: Sequence[str]) -> dict[str, str]:
+    """Providers take few characters. Names that would become alike are told apart by a hash."""
+    uses = Counter(map(_plain, names))
+    alike = {name for name in names if uses[_plain(name)] > 1 and _plain(name) != name}
+    return {
+        name: f"{_plain(name)[:55]}_{digest(name)[:8]}" if name in alike else _plain(name) for name in names
+    }
 
 
 class _Session:
@@ -101,11 +123,16 @@ class _Session:
                 "With model.tier=batch each batch meets a new MCP session. Give mcp_tools restore=True if the "
                 "session keeps state, and otherwise restore=False."
             )
-        tools: list[Any] = []
+        tools: dict[str, Any] = {}
+        cursors: list[str | None] = [None]
         async with self._connected() as client:
-            page = await self._timed(client.list_tools())
-            while (tools := tools + page.tools) and page.next_cursor and len(tools) <= MAX_TOOLS:
-                page = await self._timed(client.list_tools(cursor=page.next_cursor))
+            # Some servers give the same cursor for ever.
+            while max(len(tools), len(cursors)) <= MAX_TOOLS:
+                page = await self._timed(client.list_tools(cursor=cursors[-1]))
+                tools |= {tool.name: tool for tool in page.tools}
+                if not page.next_cursor or page.next_cursor in cursors:
+                    break
+                cursors.append(page.next_cursor)
         if len(tools) > MAX_TOOLS:
             raise RunFailed(f"The MCP server lists more than {MAX_TOOLS:,} tools.")
         return [
@@ -116,8 +143,9 @@ class _Session:
                 # By MCP's rules, a tool that says nothing of itself is neither.
                 "read_only": bool(tool.annotations and tool.annotations.read_only_hint),
                 "idempotent": bool(tool.annotations and tool.annotations.idempotent_hint),
+                "judges_arguments": True,
             }
-            for tool in tools
+            for tool in tools.values()
         ]
 
     async def call(self, name: str, arguments: dict[str, Any]) -> str:
@@ -142,16 +170,10 @@ class _Session:
         try:
             result = await self._timed(client.call_tool(name, arguments))
         except extra("mcp").MCPError as error:
-            if error.code == _INVALID_PARAMS:
-                return True, error.message
-            raise RunFailed(f"The MCP server failed in {name}: {error.message}") from error
-        parts = [
-            getattr(getattr(part, "resource", part), "text", None) or f"[{part.type}, which is not shown]"
-            for part in result.content
-            if getattr(part, "text", None) != ""
-        ]
-        structured = result.structured_content
-        return result.is_error, "\n".join(parts) or ("" if structured is None else to_json(structured))
+            if (error.code, error.message) == _CONNECTION_CLOSED:
+                raise RunFailed(f"The MCP server failed in {name}: {error.message}") from error
+            return True, error.message
+        return result.is_error, _text_of(result)
 
     async def _timed(self, answer: Awaitable[Any]) -> Any:
         try:
@@ -172,7 +194,11 @@ class _Session:
         try:
             async with AsyncExitStack() as stack:
                 transport = await self._transport(stack)
-                self._client.set_result(await stack.enter_async_context(extra("mcp").Client(transport)))
+                self._client.set_result(
+                    await stack.enter_async_context(
+                        extra("mcp").Client(transport, validate_tool_results=False)
+                    )
+                )
                 await self._over.wait()
         except Exception as error:
             while isinstance(error, ExceptionGroup):
@@ -199,6 +225,36 @@ class _Session:
         reading, writing = os.pipe()
         threading.Thread(target=_relay, args=(reading,), daemon=True).start()
         return mcp.stdio_client(parameters, errlog=stack.enter_context(os.fdopen(writing, "w")))
+
+
+def _text_of(result: Any) -> str:
+    """Structured content is added unless the text says the same, as most servers make it do."""
+    texts, structured = [*filter(None, map(_part_as_text, result.content))], result.structured_content
+    if structured is None:
+        return "\n".join(texts)
+    values = [*map(_parsed, texts)]
+    # FastMCP wraps what is no object.
+    inner = (
+        structured["result"]
+        if isinstance(structured, dict) and structured.keys() == {"result"}
+        else structured
+    )
+    is_said = inner in (texts, values) or any(one in (*texts, *values) for one in (structured, inner))
+    return "\n".join(texts if is_said and texts else [*texts, to_json(structured)])
+
+
+def _part_as_text(part: Any) -> str:
+    if part.type == "resource_link":
+        return f"{part.name}: {part.uri}"
+    text = getattr(getattr(part, "resource", part), "text", None)
+    return f"[{part.type}, which is not shown]" if text is None else str(text)
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text
 
 
 def _relay(pipe: int) -> None:

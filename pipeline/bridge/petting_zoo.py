@@ -12,7 +12,7 @@ from typing import Any, Self
 from pydantic import Field, ValidationInfo, model_validator
 
 from pipeline.bridge.extras import extra
-from pipeline.bridge.games import Game, GameSettings, OwnRandomness, seats
+from pipeline.bridge.games import Game, GameSettings, OwnRandomness, meant, seats
 from pipeline.core import Action, Draws, Player, ToolError, View, World, call
 from pipeline.core.encoding import to_json
 from pipeline.core.playable import Scores
@@ -96,9 +96,10 @@ class PettingZoo(Game[PettingZooSettings]):
         players, rewards = {}, dict.fromkeys(game.possible_agents, 0.0)
         for number, name in enumerate(game.possible_agents):
             system = self.world.prompt("petting_zoo", name=name, rules=_rules(self.settings, game))
-            players[name] = self.seat(
-                number, system, *([self.act] if hasattr(game.action_space(name), "n") else [])
-            )
+            if hasattr(game.action_space(name), "n"):
+                players[name] = self.seat(number, system, self.act)
+            else:
+                players[name] = self.seat(number, f"{system}\n\n{self.world.prompt('move')}")
         while game.agents and self.moves.total() < self.settings.turn_limit * len(players):
             name = game.agent_selection
             with self.alone():
@@ -122,11 +123,12 @@ class PettingZoo(Game[PettingZooSettings]):
         }
 
     async def _choose(self, player: Player, seen: str, space: Any, mask: Sequence[int] | None) -> int | str:
-        """Where a player makes no valid move, one is made for it, and counted."""
+        """Each turn without a valid move is counted, and in the end one is made for the player."""
         self.moves[player.name] += 1
         if not hasattr(space, "n"):
             turn = await player.ask(seen)
-            written = turn.text.strip() if turn else ""
+            said = turn.text.strip() if turn else ""
+            written = said.rpartition("\n")[2].strip() if (move := meant(said)) is None else move
             fitting = "".join(letter for letter in written if letter in space.character_set)[
                 : space.max_length
             ]
@@ -139,7 +141,7 @@ class PettingZoo(Game[PettingZooSettings]):
             await player.ask(self.world.prompt("act", legal=self.legal))
             if self.chosen is not None:
                 return self.chosen
-        self.invalid[player.name] += 1
+            self.invalid[player.name] += 1
         return int(
             self.world.draws.rng("forced move", player.name, self.moves[player.name]).choice(self.legal)
         )

@@ -2,6 +2,7 @@
 
 import copy
 import re
+from collections import Counter
 from collections.abc import Mapping
 from importlib.util import find_spec
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import Any, Self
 from pydantic import Field, ValidationInfo, model_validator
 
 from pipeline.bridge.extras import extra
-from pipeline.bridge.games import Game, GameSettings, OwnRandomness, seats
+from pipeline.bridge.games import Game, GameSettings, OwnRandomness, meant, seats
 from pipeline.core import Action, Draws, View
 from pipeline.core.errors import suggest
 from pipeline.core.playable import Scores
@@ -65,9 +66,11 @@ class TextArena(Game[TextArenaSettings]):
         return seats(settings.players)
 
     async def play(self) -> Scores:
-        players = [self.seat(n, self.world.prompt("text_arena")) for n in range(self.settings.players)]
+        system = " ".join(self.world.prompt(name).strip() for name in ("text_arena", "move"))
+        players = [self.seat(n, system) for n in range(self.settings.players)]
         with self.alone():
             game = _begin(self.settings, self.alone.seed)
+        invalid = _count_invalid_moves(game.state)
         done, moves, moved = False, 0, set[int]()
         while not done and moves < self.settings.turn_limit * len(players):
             with self.alone():
@@ -78,7 +81,7 @@ class TextArena(Game[TextArenaSettings]):
             # A player whom a limit has ended says nothing, and the game deals with that as with any invalid move.
             turn = await players[number].ask(observation)
             with self.alone():
-                done, _ = game.step(turn.text if turn else "")
+                done, _ = game.step(_move_in(turn.text if turn else ""))
             moves += 1
         with self.alone():
             rewards, about = game.close()
@@ -87,9 +90,27 @@ class TextArena(Game[TextArenaSettings]):
         )
         return {
             **{f"reward_{n}": (rewards or {}).get(n) for n in range(len(players))},
-            **{f"invalid_{n}": bool(about[n].get("invalid_move")) for n in range(len(players))},
+            **{f"invalid_{n}": invalid[n] for n in range(len(players))},
             "moves": moves,
         }
+
+
+def _move_in(reply: str) -> str:
+    """Without tags, the last thing in square brackets is the move, and all else stays private."""
+    move = meant(reply)
+    return "".join(re.findall(r"\[[^][]*\]", reply)[-1:]) if move is None else move
+
+
+def _count_invalid_moves(state: Any) -> Counter[int]:
+    """By player, as they happen. The game itself notes only one that ends it."""
+    counts, refuse = Counter[int](), state.set_invalid_move
+
+    def counted(*arguments: Any, **keywords: Any) -> Any:
+        counts[state.current_player_id] += 1
+        return refuse(*arguments, **keywords)
+
+    state.set_invalid_move = counted
+    return counts
 
 
 def _begin(settings: TextArenaSettings, seed: int) -> Any:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from pipeline.core.errors import InputError
+from pipeline.cli.options import Baseline, By, Decimal, Pair, Value
 from pipeline.terminal import notice
 from pipeline.terminal.formats import Format, write
 
@@ -26,29 +26,28 @@ def command(
             "Several files are a system each, and the first is the baseline."
         ),
     ],
-    pair: Annotated[
-        list[str] | None, typer.Option(help="The column that matches rows, such as a seed. Repeatable.")
-    ] = None,
-    by: Annotated[str | None, typer.Option(help="The column whose levels are compared.")] = None,
-    value: Annotated[list[str] | None, typer.Option(help="The column of scores. Repeatable.")] = None,
-    baseline: Annotated[
-        str | None, typer.Option(help="The level that is subtracted from the others. By default the first.")
-    ] = None,
+    pair: Pair = None,
+    by: By = None,
+    value: Value = None,
+    baseline: Baseline = None,
     wide: Annotated[bool, typer.Option("--wide", help="Each system has a column of its own.")] = False,
+    independent: Annotated[
+        bool, typer.Option("--independent", help="No rows match, whatever their IDs say.")
+    ] = False,
     style: Annotated[Format, typer.Option("--format", case_sensitive=False)] = Format.table,
     view: Annotated[ShownView, typer.Option(help="Which analysis to print.")] = ShownView.contrasts,
-    decimal: Annotated[str | None, typer.Option(help="'.' or ',', for numbers such as 1,234.")] = None,
+    decimal: Decimal = None,
     continuous: Annotated[
         bool, typer.Option("--continuous", help="Use t also for scores of 0 and 1.")
     ] = False,
 ) -> None:
-    """Paired intervals for scores from anywhere."""
-    if decimal not in (None, ".", ","):
-        raise InputError(f"--decimal takes '.' or ',', not '{decimal}'.")
+    """Intervals for scores from anywhere."""
     from pipeline.results.outside.compare import compare
     from pipeline.results.outside.gathering import ScoreColumns
 
-    columns = ScoreColumns(pair or (), by, value or (), wide, decimal, doses=view == ShownView.thresholds)
+    columns = ScoreColumns(
+        pair or (), by, value or (), wide, decimal, view == ShownView.thresholds, independent
+    )
     comparison = compare(files, columns, baseline, shown=view, continuous=continuous)
     for message in comparison.notices:
         notice(message)

@@ -33,6 +33,6 @@ def command(
     for note in made.notes:
         notice(f"warning: {note}")
     say(f"{destination} holds {made.runs:,} runs.")
-    notice(
-        f"Check it as a stranger would: matchrep replay {shlex.quote(destination)}{' --trust' * made.needs_trust}"
-    )
+    if made.needs_trust is not None:
+        trust = " --trust" if made.needs_trust else ""
+        notice(f"Check it as a stranger would: matchrep replay {shlex.quote(destination)}{trust}")

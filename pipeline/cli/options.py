@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 import typer
 
 import pipeline
+from pipeline.core.errors import InputError
 from pipeline.terminal import notice
 
 if TYPE_CHECKING:
@@ -22,6 +23,25 @@ Trust = Annotated[
 ]
 AllowNewEndpoint = Annotated[
     bool, typer.Option("--allow-new-endpoint", help="Continue a results folder at another model.api_base.")
+]
+
+
+def _decimal_mark(mark: str | None) -> str | None:
+    if mark not in (None, ".", ","):
+        raise InputError(f"--decimal takes '.' or ',', not '{mark}'.")
+    return mark
+
+
+Pair = Annotated[
+    list[str] | None, typer.Option(help="The column that matches rows, such as a seed. Repeatable.")
+]
+By = Annotated[str | None, typer.Option(help="The column whose levels are compared.")]
+Value = Annotated[list[str] | None, typer.Option(help="The column of scores. Repeatable.")]
+Baseline = Annotated[
+    str | None, typer.Option(help="The level that is subtracted from the others. By default the first.")
+]
+Decimal = Annotated[
+    str | None, typer.Option(help="'.' or ',', for numbers such as 1,234.", callback=_decimal_mark)
 ]
 
 

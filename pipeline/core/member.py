@@ -12,6 +12,7 @@ from pipeline.core.encoding import digest, to_json
 from pipeline.core.environment import Environment, ToolResult
 from pipeline.core.errors import ToolError
 from pipeline.core.external import Invocation, OutsideWork, result_of
+from pipeline.core.histories import as_text
 from pipeline.core.records import (
     CodeRequest,
     CodeResult,
@@ -67,7 +68,8 @@ class Member:
         self._fresh = True
         self._unseen: list[Message] = [{"role": "system", "content": self._system}] if self._system else []
         self._unseen += history
-        earlier = {"history": history} if history else {}
+        shown = [as_text(message) if "tool_calls" in message else message for message in history]
+        earlier = {"history": shown} if shown else {}
         self._world.emit(
             self.name, "context", number=self._context, system=self._system, tools=[*self._tools], **earlier
         )

@@ -63,6 +63,13 @@ class ToolCall:
     arguments: str
     error: str = ""
 
+    def as_message_part(self) -> dict[str, Any]:
+        return {
+            "id": self.id,
+            "type": "function",
+            "function": {"name": self.name, "arguments": self.arguments},
+        }
+
 
 @dataclass(frozen=True)
 class Usage:

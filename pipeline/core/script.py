@@ -2,7 +2,7 @@
 
 import inspect
 import itertools
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
@@ -10,9 +10,10 @@ from pipeline.core.commands import Command, Finish, Perform, Reset, Retire, Spaw
 from pipeline.core.environment import S, Turn
 from pipeline.core.errors import ToolError
 from pipeline.core.external import Invocation, result_of
+from pipeline.core.histories import Given, checked_history
 from pipeline.core.member import NOTHING
 from pipeline.core.playable import Playable, record_scores
-from pipeline.core.records import Effect, Message, Slot
+from pipeline.core.records import Effect, Slot
 from pipeline.core.seating import Seating
 from pipeline.core.stepping import Signal, Stepper, Strand
 from pipeline.core.tools import ToolFunction
@@ -102,10 +103,10 @@ class Script(Playable[S]):
         tools: Sequence[ToolFunction] = (),
         role: str = "agent",
         slot: Slot | None = None,
-        history: Iterable[Mapping[str, str] | tuple[str, str]] = (),
+        history: Iterable[Given] = (),
     ) -> Player:
-        """`history` is a conversation that it starts from, as (role, text) pairs or chat messages."""
-        spawn = Spawn(name, _text(system), tools, role, slot, tuple(map(_message, history)))
+        """`history` is a conversation that it starts from, as (role, text) pairs or chat messages with tool calls."""
+        spawn = Spawn(name, _text(system), tools, role, slot, checked_history(history))
         self.__commands.append(spawn)
         # The engine obeys only when the script next waits, and the script may ask before that who is treated.
         self.world.seating.take(name, role)
@@ -192,12 +193,3 @@ def _text(text: object) -> str:
         hint = " Pass on its `.text`." if isinstance(text, Turn) else ""
         raise TypeError(f"An agent is told text, and this is a {type(text).__name__}.{hint}")
     return text
-
-
-def _message(given: Mapping[str, str] | tuple[str, str]) -> Message:
-    role, text = (given.get("role"), given.get("content")) if isinstance(given, Mapping) else given
-    if role not in ("user", "assistant") or not _text(text).strip():
-        raise ValueError(
-            f"A message in history has the role user or assistant, and some text: {given!r:.100}"
-        )
-    return {"role": role, "content": text}

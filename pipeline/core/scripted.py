@@ -56,10 +56,7 @@ def reply_from(action: Action, request: Request, source: str) -> Reply:
     )
     message: Message = {"role": "assistant", "content": action.text}
     if calls:
-        message["tool_calls"] = [
-            {"id": c.id, "type": "function", "function": {"name": c.name, "arguments": c.arguments}}
-            for c in calls
-        ]
+        message["tool_calls"] = [call.as_message_part() for call in calls]
     unseen = [*request.messages[request.seen_messages :], *(() if request.seen_messages else request.tools)]
     usage = Usage(
         input_tokens=request.seen_tokens + _tokens(unseen), output_tokens=_tokens(message), estimated=True

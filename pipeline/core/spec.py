@@ -182,7 +182,7 @@ class Cell(Frozen):
     """Everything that determines a run, except its seed."""
 
     env: str
-    target: str = Field(description="The environment's class, as `module:Class`.")
+    target: str = Field(description="The environment's class, as `module:Class`. Imported runs have none.")
     version: int
     settings: dict[str, Any]
     prompts: dict[str, str]

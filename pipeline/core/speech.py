@@ -8,11 +8,14 @@ _OPENS = rf"<(?:{_NAMES})>|\[THINK\]|◁think▷|<\|channel\|>analysis<\|message
 _CLOSES = (
     rf"</(?:{_NAMES})>|\[/THINK\]|◁/think▷|(?:<\|end\|><\|start\|>assistant)?<\|channel\|>final<\|message\|>"
 )
-_TAG = re.compile(rf"(?P<quoted>(?<![^\s(])`(?:{_OPENS}|{_CLOSES})`)|(?P<opens>{_OPENS})|{_CLOSES}")
+_EITHER = f"(?:{_OPENS}|{_CLOSES})"
+_IN_CODE = rf"(?<![^\s(])`(?!`)[^`\n]{{0,200}}?{_EITHER}[^`\n]{{0,200}}`"
+_IN_A_STRING = rf"""(?<![^\s(\[=])[rbf]?(?P<mark>["'])[^\s"']{{0,50}}?{_EITHER}[^\s"']{{0,50}}(?P=mark)"""
+_TAG = re.compile(rf"(?P<quoted>{_IN_CODE}|{_IN_A_STRING})|(?P<opens>{_OPENS})|{_CLOSES}")
 
 
 def tags_in(text: str) -> Iterator[re.Match[str]]:
-    """One that stands alone in backticks is only talked about."""
+    """One in backticks, or in a string of code, is only talked about."""
     return (tag for tag in _TAG.finditer(text) if not tag["quoted"])
 
 

@@ -39,10 +39,18 @@ One written as `async def` works outside the run. It takes only the model's argu
 
 
 class SchemaTool:
-    """A tool whose arguments a JSON schema describes. `function` takes them by name."""
+    """A tool whose arguments a JSON schema describes. `function` takes them by name.
+
+    Unless they are `checked`, any JSON object will do, and the function judges it.
+    """
 
     def __init__(
-        self, name: str, description: str, parameters: Mapping[str, Any], function: ToolFunction
+        self,
+        name: str,
+        description: str,
+        parameters: Mapping[str, Any],
+        function: ToolFunction,
+        checked: bool = True,
     ) -> None:
         import jsonschema
         import referencing
@@ -52,15 +60,16 @@ class SchemaTool:
                 f"A tool's name has up to 64 letters, digits, hyphens and underscores, unlike '{name}'."
             )
         parameters = {"type": "object", "properties": {}, **parameters}
-        kind = jsonschema.validators.validator_for(parameters)
+        rules = parameters if checked else {"type": "object"}
+        kind = jsonschema.validators.validator_for(rules)
         try:
-            kind.check_schema(parameters)
+            kind.check_schema(rules)
         except jsonschema.SchemaError as error:
             raise ValueError(f"The schema of the tool '{name}' is invalid: {error.message}") from None
         self.__name__, self.function = name, function
         self.schema = _schema(name, description, parameters)
         # With a registry of its own, it fetches no `$ref` from the network.
-        self._validator = kind(parameters, registry=referencing.Registry())
+        self._validator = kind(rules, registry=referencing.Registry())
 
     def __call__(self, *caller: str, **arguments: Any) -> str | CodeTool | Awaitable[object]:
         return self.function(*caller, **arguments)

@@ -2,7 +2,9 @@
 
 import functools
 import gc
+import gzip
 import unicodedata
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -68,17 +70,31 @@ def check_size(path: Path) -> None:
         raise InputError(f"{path} is over 1 GiB. Keep only the rows and columns that you need.")
 
 
+def suffix_of(path: Path) -> str:
+    """In small letters, and without that of gzip."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
 def read_text(path: Path) -> str:
     check_size(path)
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        text = _unpacked(path) if path.suffix.lower() == ".gz" else path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8 ('CSV UTF-8' in Excel).") from None
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from None
     if not text or text.isspace():
         raise InputError(f"{path} is empty.")
     return text
+
+
+def _unpacked(path: Path) -> str:
+    """Its size is found first, which takes no memory."""
+    with gzip.open(path) as file:
+        if file.seek(MAX_BYTES + 1) > MAX_BYTES:
+            raise InputError(f"{path} unpacks to over 1 GiB. Split it, or keep only what you need.")
+        file.seek(0)
+        return file.read().decode("utf-8-sig")
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.core import InputError
-from pipeline.files.common import Hints, Table, columns_of, read_text
+from pipeline.files.common import Hints, Table, columns_of, read_text, suffix_of
 
 ROWS_WITHIN = 5
 _CONTENT = re.compile(r"\S")
@@ -68,7 +68,7 @@ def _rows_in(path: Path, document: Any, hints: Hints) -> list[Any] | None:
         return indexed
     lists = dict(_lists(document, ROWS_WITHIN))
     most = max((hints.found_in(rows[0]) for rows in lists.values()), default=0)
-    is_line = path.suffix.lower() != ".json" and len(document) > 1
+    is_line = suffix_of(path) != ".json" and len(document) > 1
     if hints.found_in(document) > most or (is_line and not hints.headings):
         return None
     names = [name for name, rows in lists.items() if hints.found_in(rows[0]) == most]

@@ -6,7 +6,7 @@ from pathlib import Path
 from pipeline.core import InputError
 from pipeline.core.items import fold
 from pipeline.files import binary, delimited, json_rows
-from pipeline.files.common import Hints, Table, Unheaded, read_text
+from pipeline.files.common import Hints, Table, Unheaded, read_text, suffix_of
 
 __all__ = ["Table", "read_table"]
 
@@ -33,7 +33,7 @@ def read_table(
     """
     path = Path(path)
     hints = Hints(frozenset(map(fold, headings)), only, unheaded, indented)
-    suffix = path.suffix.lower()
+    suffix = suffix_of(path)
     if suffix in JSON:
         return json_rows.table_of(path, json_rows.documents(path, spelled=spelled), hints)
     if suffix == ".parquet":

@@ -93,7 +93,7 @@ def find_rubrics(
     if not names:
         blind = [r for r in map(load_rubric, known.values()) if r.content.blind and not r.content.optional]
         if not blind and not others:
-            raise InputError("This environment has no blind rubric of its own. Give one with --rubric FILE.")
+            raise InputError("This study has no blind rubric of its own. Give one with --rubric FILE.")
         return _distinct(blind or others)
     found = []
     for name in names:

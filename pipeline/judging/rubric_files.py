@@ -19,11 +19,14 @@ def rubrics_for(folder: Folder, names: Sequence[str], config_dir: str | Path | N
     """By their paths, or by their names among the environment's own and those that gave the folder's scores."""
     if names and all(Path(name).is_file() for name in names):
         return find_rubrics(names, [])
-    _, environment = environment_of(folder, folder.manifest(), config_dir)
+    manifest = folder.manifest()
+    places = (
+        [] if manifest.imported else [folder_of(environment_of(folder, manifest, config_dir)[1]) / "rubrics"]
+    )
     scorers = [added.scorer for added in Reader(folder).added_scores()]
     scoring = {(scorer.name.partition("@")[0], scorer.version) for scorer in scorers}
     in_use = [rubric for rubric in _kept(folder) if (rubric.name, rubric.version) in scoring]
-    return find_rubrics(names, [folder_of(environment) / "rubrics"], in_use)
+    return find_rubrics(names, places, in_use)
 
 
 def keep_rubric(folder: Folder, rubric: Rubric) -> None:

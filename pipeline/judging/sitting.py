@@ -21,6 +21,10 @@ class Sitting:
 
     def __init__(self, reader: Reader, rubric: Rubric, items: Sequence[RubricItem]) -> None:
         self._questions, self._unit = rubric.content.questions, reader.manifest.unit
+        # Unmatched runs of the cells take turns, and each cell is corrected by its own.
+        self._needed = LABELLED_FOR_CORRECTION * (
+            len(reader.manifest.cells) if reader.manifest.independent else 1
+        )
         self._place = {seed: place for place, seed in enumerate(reader.manifest.seeds)}
         drawn: dict[str, str] = {}
         for item in sorted(items, key=lambda item: item.id):
@@ -46,7 +50,7 @@ class Sitting:
         return [f"Correcting a judge on {', '.join(names)}: {far}." for far, names in questions.items()]
 
     def _distance(self, question: RubricQuestion, labelled: Set[str]) -> str:
-        ahead, needed = sorted(self._items_to_go(question, labelled)), LABELLED_FOR_CORRECTION
+        ahead, needed = sorted(self._items_to_go(question, labelled)), self._needed
         done = f"{min(ahead.count(0), needed)} of {needed} {self._unit}s labelled"
         if len(ahead) < needed:
             return f"{done}, and this sitting has only {len(ahead)}"

@@ -37,6 +37,10 @@ class Exhibit:
     error: str | None = None
 
     @property
+    def is_matrix(self) -> bool:
+        return self.name.startswith("matrix-")
+
+    @property
     def rows(self) -> list[dict[str, Any]]:
         return self.data.head(MAX_TABLE_ROWS).to_dicts()
 
@@ -54,7 +58,7 @@ class ExhibitSource:
         self.cells = CellNames(self.manifest)
         self.columns = [factor.column for factor in self.cells.factors]
         self.factors = ", ".join(map(quoted, self.columns))
-        self.pair_unit = "item" if self.manifest.items else "pair"
+        self.pair_unit = "pair" if self.manifest.unit == "repetition" else self.manifest.unit
         self.counted_unit = "wording" if self.manifest.wordings else self.pair_unit
         """What a comparison's `n` counts."""
         self.judged = [metric.name for metric in results.database.contents.metrics_of("judge")]
@@ -109,6 +113,8 @@ class ExhibitSource:
         return a, b
 
     def pairs_link(self, contrast: Row) -> str:
+        if self.manifest.independent:
+            return self.link("/", metric=contrast["metric"])
         a, b = self.sides(contrast)
         return self.link("/pairs", a=a, b=b, metric=contrast["metric"])
 

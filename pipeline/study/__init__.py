@@ -1,4 +1,4 @@
-"""A results folder's life: run, resume, try, fork, why, replay, export, open, status."""
+"""A results folder's life: run, resume, try, fork, why, import, replay, export, open, status."""
 
 from typing import TYPE_CHECKING
 

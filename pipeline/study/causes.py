@@ -12,7 +12,7 @@ from pipeline.core.money import NANO, dollars
 from pipeline.results.continuation_cost import ContinuationCost
 from pipeline.results.reader.folder_reader import Reader
 from pipeline.results.statistics.jumps import USUAL_SHARE
-from pipeline.results.store.forks import SEARCH_CONTINUATIONS, Search
+from pipeline.results.store.forks import ORIGINAL, SEARCH_CONTINUATIONS, Search, purpose
 from pipeline.runtime.cluster.backend import Launcher
 from pipeline.runtime.cluster.runtime import on_ray
 from pipeline.study.origins import Origin
@@ -41,16 +41,21 @@ def why(
     origin = Origin(out, run, config_dir, trust)
     finished, spec = origin.run, origin.run.spec
     outcome = _outcome(origin.reader, spec.run_id, metric)
-    if not (replies := finished.drawn()):
-        raise InputError(
-            f"{spec.label} has no reply that a model drew. Scripted agents answer alike each time, so nothing "
-            "else could have happened."
+    replies, forked_at = finished.drawn(), spec.cell.fork.at if spec.cell.fork else None
+    if (earlier := origin.reader.manifest.search) and purpose(spec.cell) == ORIGINAL:
+        replies, forked_at = earlier.replies, earlier.forked_at
+    if not replies:
+        reason = (
+            "Scripted agents answer alike each time."
+            if forked_at is None
+            else "Search the run that was forked."
         )
-    cells = first_cells(finished)
+        raise InputError(f"{spec.label} has no reply that a model drew for it. {reason}")
+    if all(model.temperature == 0 for model in spec.cell.models.values() if not model.scripted):
+        notice("At temperature 0 a model mostly answers alike, so there may be nothing to find.")
+    search = Search(metric=metric, most=continuations, replies=replies, forked_at=forked_at)
     description = f"{spec.label} ended with {metric} = {outcome:g}. It is continued afresh to find out why."
-    blank = origin.manifest(
-        "why", description, cells, Search(metric=metric, most=continuations, replies=replies)
-    )
+    blank = origin.manifest("why", description, first_cells(finished, search), search)
     notice(_likely_cost(ContinuationCost(origin.reader, spec.cell, spec.run_id), [*replies], continuations))
     arguments = ["--metric", metric, "--continuations", str(continuations)]
     return origin.sweep_into(
@@ -81,5 +86,5 @@ def _likely_cost(cost: ContinuationCost, replies: Sequence[int], most: int) -> s
     likely = USUAL_SHARE * most * sum(map(cost.from_event, replies)) / len(replies)
     return (
         f"{text} By this run's prices it will cost about {dollars(likely * NANO)}, and "
-        f"budget.usd={cost.cap(replies[0], most):.2f} leaves room for all of them."
+        f"budget.usd={cost.cap(min(replies), most):.2f} leaves room for all of them."
     )

@@ -1,7 +1,7 @@
 """Cuts a finished run at its events, into cells whose runs go on from there."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import replace
 
 import pyarrow as pa
@@ -28,15 +28,23 @@ class FinishedRun:
         self.spec, self.events, self.unsafe = again.spec, again.stored.events, again.record.unsafe
         self.tables: dict[str, pa.Table] = {}
         self._stored, self._record, self._planned = again.stored, again.record, planned
+        self._turns = [event for event in self.events if event.kind in ("reply", "end")]
+        self._with_outside_tools = {
+            _reply_behind(e.key) for e in self._stored.effects if e.key.startswith("tool/")
+        }
 
     def drawn(self) -> dict[int, str]:
-        """By seq, the agent of each reply that was drawn for this run: not a script's, and not from before a fork."""
+        """By seq, the agent of each reply that was drawn for this run, in the order of drawing.
+
+        That leaves out a script's, and those from before a fork.
+        """
         own = {
             effect.key
             for effect in self._stored.effects
             if _is_reply(effect) and json.loads(effect.payload).get("source") not in ("inherited", "edited")
         }
-        return {e.seq: str(e.agent) for e in self.events if e.kind == "reply" and key_of(e) in own}
+        replies = (event for event in self.events if event.kind == "reply" and key_of(event) in own)
+        return {event.seq: str(event.agent) for event in sorted(replies, key=self._drawn_at)}
 
     def whole(self) -> PlannedCell:
         """Its runs are this one again, at no cost."""
@@ -46,12 +54,16 @@ class FinishedRun:
     def kept(self, condition: str, event: Event) -> PlannedCell:
         return self._cell(condition, event, self.history(event))
 
+    def kept_as_drawn(self, condition: str, reply: Event) -> PlannedCell:
+        """The other side of `resampled`."""
+        return self._cell(condition, reply, self._drawn_up_to(reply))
+
     def resampled(self, condition: str, event: Event) -> PlannedCell:
         if event.kind != "reply":
             raise InputError(f"Only a reply can be drawn again, and event {event.seq} is {what(event)}.")
         if any(effect.key == key_of(event) for effect in self._stored.scripted):
             raise InputError(f"Event {event.seq} is a script's reply, which would be the same each time.")
-        history = [effect for effect in self.history(event) if effect.key != key_of(event)]
+        history = [effect for effect in self._drawn_up_to(event) if effect.key != key_of(event)]
         return self._cell(condition, event, history, _change(event, None))
 
     def edited(self, condition: str, event: Event, new: Reply | str) -> PlannedCell:
@@ -65,24 +77,38 @@ class FinishedRun:
         return self._cell(condition, event, history, _change(event, said))
 
     def history(self, event: Event) -> list[Effect]:
-        """The replies up to the event, and the other effects that they lead to, but no outside work that begins later."""
-        stored, record, before = self._stored, self._record, set(self._replies_before(event))
-        replies = [effect for effect in (*stored.effects, *stored.scripted) if effect.key in before]
-        # A reply's outside tools begin before its event, and yet follow from it.
-        own = f"tool/{event.agent}/{json.loads(event.payload)['turn']}/" if event.kind == "reply" else "-"
-        later = {key for key, seq in record.begun.items() if seq > event.seq or key.startswith(own)}
-        return [*map(_inherited, replies), *(effect for effect in record.effects if effect.key not in later)]
+        """All that had happened by the event, which includes the replies whose outside tools had begun."""
+        turns = (one for one in self._turns if one.seq <= event.seq or self._has_begun(one, event.time))
+        return self._effects({*map(key_of, turns)}, event, event.seq)
 
-    def _replies_before(self, event: Event) -> Iterator[str]:
-        with_outside_tools = {
-            f"reply/{e.key[5:].rpartition('/')[0]}" for e in self._stored.effects if e.key.startswith("tool/")
+    def _drawn_up_to(self, reply: Event) -> list[Effect]:
+        """The replies that were drawn no later than this one, and what had happened by then."""
+        moment = self._drawn_at(reply)
+        turns = (one for one in self._turns if self._drawn_at(one) <= moment)
+        return self._effects({*map(key_of, turns)}, reply, sum((e.time, e.seq) < moment for e in self.events))
+
+    def _effects(self, replies: Set[str], event: Event, events: int) -> list[Effect]:
+        """These replies with their outside tools, and the other outside work that began within so many events.
+
+        The event's own tools begin before it, and yet follow from it.
+        """
+        stored, record = self._stored, self._record
+        settled = replies - {key_of(event)} if event.kind == "reply" else replies
+        later = {
+            key
+            for key, seq in record.begun.items()
+            if (_reply_behind(key) not in settled if key.startswith("tool/") else seq > events)
         }
-        for one in (one for one in self.events if one.kind in ("reply", "end")):
-            key = key_of(one)
-            # Outside tools begin some time before the event of the reply that calls them.
-            begun = key in with_outside_tools and round(one.time - OUTSIDE_SECONDS, 3) <= event.time
-            if one.seq <= event.seq or begun:
-                yield key
+        kept = (_inherited(effect) for effect in (*stored.effects, *stored.scripted) if effect.key in replies)
+        return [*kept, *(effect for effect in record.effects if effect.key not in later)]
+
+    def _drawn_at(self, turn: Event) -> tuple[float, int]:
+        """A reply that calls an outside tool becomes an event only once that has answered."""
+        early = OUTSIDE_SECONDS if key_of(turn) in self._with_outside_tools else 0
+        return round(turn.time - early, 3), turn.seq
+
+    def _has_begun(self, turn: Event, time: float) -> bool:
+        return key_of(turn) in self._with_outside_tools and self._drawn_at(turn)[0] <= time
 
     def _cell(
         self, condition: str, event: Event, history: Iterable[Effect], change: Change | None = None
@@ -133,6 +159,11 @@ def _change(event: Event, after: str | None) -> Change:
         after=after,
         resampled=after is None,
     )
+
+
+def _reply_behind(tool: str) -> str:
+    """From tool/AGENT/TURN/INDEX."""
+    return f"reply/{tool.removeprefix('tool/').rpartition('/')[0]}"
 
 
 def _is_reply(effect: Effect) -> bool:

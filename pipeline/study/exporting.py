@@ -1,9 +1,6 @@
 """Makes one folder of a study that a stranger can query, view, replay and fork."""
 
-import shutil
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.metadata import packages_distributions, version
 from pathlib import Path
@@ -23,7 +20,7 @@ from pipeline.results.scores.table import PERSON
 from pipeline.results.store.code_folders import code_folders, is_own
 from pipeline.results.store.exclusions import EXCLUSIONS
 from pipeline.results.store.findings import FINDINGS
-from pipeline.results.store.folder import Folder
+from pipeline.results.store.folder import Folder, new_folder
 from pipeline.results.store.inputs import ITEMS, stored_lists
 from pipeline.results.store.manifest import Manifest
 from pipeline.results.store.parts import write_table
@@ -47,8 +44,10 @@ _TEXTS = (
 
 @dataclass(frozen=True)
 class Export:
+    """`needs_trust` is to replay it, and None if it cannot be replayed."""
+
     runs: int
-    needs_trust: bool
+    needs_trust: bool | None
     notes: Sequence[str]
 
 
@@ -70,7 +69,12 @@ def export(
     if reader.rescored:
         raise InputError(
             f"metrics.sql or the grader has changed since {folder} was scored, so its stored scores are outdated. "
-            "Renew them with `matchrep resume`, which calls no model for a finished run."
+            + (
+                "An export cannot be scored again. In the folder that it was made from, renew"
+                if manifest.exported
+                else "Renew"
+            )
+            + " them with `matchrep resume`, which calls no model for a finished run."
         )
     source = (stored_source(folder) or {}) | _included(folder, manifest, include)
     with Results(out) as results:
@@ -81,7 +85,9 @@ def export(
             for url in results.sql(f"SELECT DISTINCT endpoint FROM {table} ORDER BY 1")["endpoint"]
         ]
     scrubber = Scrubber(folder, manifest, filter(None, endpoints), () if name_raters else _raters(reader))
-    with _staged(destination, folder) as into:
+    if "://" not in str(destination) and folder.holds(Path(destination).expanduser().resolve()):
+        raise InputError(f"{destination} must be a new or empty folder, outside {folder}.")
+    with new_folder(destination) as into:
         clean = scrubber.manifest(manifest)
         _copy_tables(reader, into, scrubber)
         for name, rows in _inputs(reader).items():
@@ -110,9 +116,14 @@ def export(
     edited = [name for name in source if published[name] != source[name]]
     if any(a.cell.settings != b.cell.settings for a, b in zip(clean.cells, manifest.cells, strict=True)):
         edited.append("the settings")
-    return Export(
-        len(reader.runs()), not manifest.cells[0].cell.is_shipped, [*_notes(scrubber, edited, source)]
-    )
+    if manifest.imported:
+        return Export(len(reader.runs()), None, [*_notes(scrubber, edited)])
+    notes = [*_notes(scrubber, edited)]
+    if not any(name.endswith(".py") for name in source):
+        notes.append(
+            "The folder has no Python file of its environment, as with a notebook's class. Only its tables are of use."
+        )
+    return Export(len(reader.runs()), not manifest.cells[0].cell.is_shipped, notes)
 
 
 def _inputs(reader: Reader) -> dict[str, pa.Table]:
@@ -141,7 +152,7 @@ def _copy_tables(reader: Reader, into: Folder, scrubber: Scrubber) -> None:
         raise InputError(f"A sweep is writing to {reader.folder}. Try again when it has ended.")
 
 
-def _notes(scrubber: Scrubber, edited: Sequence[str], source: Mapping[str, str]) -> Iterator[str]:
+def _notes(scrubber: Scrubber, edited: Sequence[str]) -> Iterator[str]:
     if scrubber.altered:
         yield (
             f"A key, a local path or a private address stood in the transcripts of {len(scrubber.altered):,} runs, "
@@ -149,24 +160,6 @@ def _notes(scrubber: Scrubber, edited: Sequence[str], source: Mapping[str, str])
         )
     if edited:
         yield f"A key, a local path or a private address has been replaced in {', '.join(edited)}."
-    if not any(name.endswith(".py") for name in source):
-        yield "The folder has no Python file of its environment, as with a notebook's class. Only its tables are of use."
-
-
-@contextmanager
-def _staged(destination: str | Path, source: Folder) -> Iterator[Folder]:
-    if "://" in str(destination):
-        raise InputError("Export to a folder on a disk, and upload that.")
-    place = Path(destination).expanduser().resolve()
-    if source.holds(place) or (place.exists() and (not place.is_dir() or any(place.iterdir()))):
-        raise InputError(f"{destination} must be a new or empty folder, outside {source}.")
-    place.parent.mkdir(parents=True, exist_ok=True)
-    scratch = Path(tempfile.mkdtemp(dir=place.parent, prefix=".export-"))
-    try:
-        yield Folder(scratch / place.name)
-        (scratch / place.name).rename(place)
-    finally:
-        shutil.rmtree(scratch)
 
 
 def _included(folder: Folder, manifest: Manifest, names: Sequence[str]) -> dict[str, str]:

@@ -56,7 +56,8 @@ def fork(
         raise InputError(f"A fork has no {key}=. Give the number of continuations with reps=N.")
     origin = Origin(out, run, config_dir, trust)
     spec, event = origin.run.spec, _event(origin.run, edit)
-    cells = [origin.run.kept(KEPT, event), _changed(origin.run, event, edit)]
+    changed = _changed(origin.run, event, edit)
+    cells = [(origin.run.kept_as_drawn if edit.resample else origin.run.kept)(KEPT, event), changed]
     fate = "drawn again" if edit.resample else "changed" if edit.writes else "dropped"
     description = (
         f"{spec.label} is continued from event {event.seq}, {what(event)}, which is {fate} in "

@@ -24,7 +24,10 @@ _OF_MODEL_PROVIDERS = re.compile(
 
 _NOT_KEYS = ("Public IP (ipv4)",)
 _WORD = re.compile(r"[\w.:/@+=~-]{16,}|BEGIN [A-Z ]*PRIVATE KEY", re.ASCII)
-_ESCAPE = re.compile(r"\\+[nrt]")
+_ESCAPE = re.compile(
+    r"(?:\\+(?:u001b|x1b|033|e)|\x1b)\[[\d;]*[A-Za-z]|\\+(?:u[\dA-Fa-f]{4}|x[\dA-Fa-f]{2}|[a-z])|%[\dA-Fa-f]{2}"
+)
+"""Those of a terminal, of JSON and Python, and of a URL. Their last letters would join the next word."""
 _LONGEST = 1000
 """A longer word is data, such as encrypted reasoning, in which anything may turn up by chance."""
 

@@ -18,7 +18,7 @@ from pipeline.study.grid.extension import as_named_in, manifest_for, operations_
 from pipeline.study.grid.grid import compose
 from pipeline.study.grid.resumption import resumed, resumed_config
 from pipeline.study.missing import MissingRuns
-from pipeline.study.stored_code import check_version, runnable_environment
+from pipeline.study.stored_code import check_version, refuse_imported, runnable_environment
 from pipeline.study.taking import TakenFolder, refuse_export, refuse_scratch, take
 from pipeline.terminal import notice
 
@@ -33,6 +33,7 @@ def run(
     grid = compose(overrides, config_dir)
     folder = Folder(grid.out)
     refuse_scratch(folder, old := folder.find_manifest())
+    refuse_imported(folder, old)
     for note in grid.notes:
         notice(note)
     with take(folder, operations_of(grid, old)) as taken:

@@ -40,9 +40,9 @@ class Searcher:
         return extended
 
 
-def first_cells(run: FinishedRun) -> list[PlannedCell]:
+def first_cells(run: FinishedRun, search: Search) -> list[PlannedCell]:
     """The run itself, so that the folder needs no other, and continuations from its start."""
-    start = run.resampled(START, run.events[min(run.drawn())])
+    start = run.resampled(START, run.events[next(iter(search.replies))])
     seeds = tuple(range(1, 1 + FIRST_STEP.times))
     return [run.whole().model_copy(update={"seeds": (0,)}), start.model_copy(update={"seeds": seeds})]
 
@@ -52,7 +52,7 @@ def with_next_step(
 ) -> Manifest:
     """`values` are by run ID. Each continuation gets a new seed, which only the two sides of a test share."""
     original, *searched = manifest.cells
-    seqs = sorted(search.replies)
+    seqs = list(search.replies)
     points = {START: 0} | {f"{AFTER}-{seq}": point for point, seq in enumerate(seqs, 1)}
     by_point = defaultdict[int, list[float]](list)
     for planned in searched:
@@ -87,4 +87,4 @@ def _cells_at(run: FinishedRun, seqs: Sequence[int], point: int, step: Step) -> 
     event = run.events[seqs[point - 1]]
     if step.ending:
         yield run.resampled(f"{RESAMPLED}-{event.seq}", event)
-    yield run.kept(f"{KEPT if step.ending else AFTER}-{event.seq}", event)
+    yield run.kept_as_drawn(f"{KEPT if step.ending else AFTER}-{event.seq}", event)

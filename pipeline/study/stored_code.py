@@ -22,6 +22,7 @@ def environment_of(
     folder: Folder, manifest: Manifest, config_dir: str | Path | None, trust: bool = False
 ) -> tuple[Path | None, EnvironmentType]:
     """The user's conf folder, if there is one, and the environment. With `trust`, the folder's copy comes first."""
+    refuse_imported(folder, manifest)
     target = manifest.cells[0].cell.target
     copy = _copy(folder, target)
     if trust and copy and config_dir is None:
@@ -45,13 +46,26 @@ def runnable_environment(
     return conf
 
 
+def refuse_imported(folder: Folder, manifest: Manifest | None) -> None:
+    if manifest and manifest.imported:
+        raise InputError(
+            f"{folder} holds imported transcripts, and no environment to execute. It can be read, judged, labelled, "
+            "scored and exported."
+        )
+
+
 def check_version(folder: Folder, manifest: Manifest, environment: EnvironmentType) -> None:
     """Runs of one version of an environment are never executed by another."""
     stored = manifest.cells[0].cell
     if stored.version == environment.version:
         return
     release = manifest.history[-1].packages.get("matchrep")
-    code = f"matchrep {release}" if stored.is_shipped else f"the code in {folder}/{SOURCE}"
+    code = (
+        f"matchrep {release}" if stored.target.startswith("pipeline.") else f"the code in {folder}/{SOURCE}"
+    )
+    # Releases before 0.3 cannot open a folder that has been upgraded since.
+    if manifest.format_version >= 3 and (release or "").startswith(("0.1.", "0.2.")):
+        code += " on a copy from before the folder was judged or changed"
     raise InputError(
         f"{folder} was run with version {stored.version} of {manifest.env}, and this is version "
         f"{environment.version}. Its results can still be read, judged and exported. To continue, replay or "

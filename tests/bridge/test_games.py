@@ -59,7 +59,7 @@ def test_kuhn_poker_deals_a_seed_the_same_cards_while_its_runs_interleave(tmp_pa
 
 def test_a_player_who_makes_no_valid_move_loses():
     scores = simulate(TextArena, lambda view: Action("Hm."), game="KuhnPoker-v0").metrics()
-    assert scores == {"reward_0": 1, "reward_1": -1, "invalid_0": 0, "invalid_1": 1, "moves": 2}
+    assert scores == {"reward_0": 1, "reward_1": -1, "invalid_0": 0, "invalid_1": 2, "moves": 2}
 
 
 def test_the_adapters_conform():
@@ -91,7 +91,7 @@ def test_the_first_player_wins_tic_tac_toe_when_both_take_the_lowest_square():
     scores = simulate(PettingZoo, lowest, game="classic/tictactoe_v3").metrics()
     assert scores == {"reward_0": 1, "reward_1": -1, "invalid_0": 0, "invalid_1": 0, "moves": 7}
     silent = simulate(PettingZoo, lambda view: Action("Hm."), game="classic/tictactoe_v3").metrics()
-    assert silent["invalid_0"] + silent["invalid_1"] == silent["moves"] >= 5
+    assert silent["invalid_0"] + silent["invalid_1"] == 3 * silent["moves"] >= 15
 
 
 class Echo(ParallelEnv):
@@ -126,7 +126,7 @@ class Echo(ParallelEnv):
 
 def test_a_parallel_text_game_of_ones_own_has_its_own_generators():
     def echo(view):
-        return Action(view.messages[-1]["content"].split()[-1] + "!" * view.slot)
+        return Action("It is 1 word.\n" + view.messages[-1]["content"].split()[-1] + "!" * view.slot)
 
     games = [
         simulate(PettingZoo, echo, seed=seed, game=f"{__name__}:Echo", rules="Repeat.") for seed in (0, 0, 1)
@@ -136,3 +136,22 @@ def test_a_parallel_text_game_of_ones_own_has_its_own_generators():
     assert not {m["text"] for m in games[0].events("message")} & {
         m["text"] for m in games[2].events("message")
     }
+
+
+@pytest.mark.parametrize("move", ["[Bet]", "<move>Good luck! [Bet]</move> Done."])
+def test_the_game_gets_only_what_a_player_means_to_say_and_each_invalid_move_counts(move):
+    seen = []
+
+    def policy(view):
+        seen.append(text := view.messages[-1]["content"])
+        if len(seen) == 1:
+            return Action("Hm.")
+        offered = text.rpartition("available actions")[2]
+        return Action(
+            "[Fold]" if "[call]" in offered else f"I hold the Jack. I could [Check], but I will bluff. {move}"
+        )
+
+    metrics = simulate(TextArena, policy, game="KuhnPoker-v0").metrics()
+    assert "[call]" in seen[2].rpartition("available actions")[2]
+    assert "bluff" not in "".join(seen) and ("Good luck!" in seen[2]) == ("luck" in move)
+    assert metrics["invalid_0"] + metrics["invalid_1"] == 1

@@ -164,3 +164,18 @@ def test_batches_need_to_be_told_whether_a_server_keeps_state(tmp_path, counter)
             using(counter), ["reps=1", f"out={tmp_path}/out", *paid(provider), "model.tier=batch"]
         )
     assert "restore=True" in one(results, "SELECT error FROM runs")
+
+
+def test_an_ordinary_servers_oddities_reach_the_model_and_fail_no_run():
+    words, seen = [(0, "error"), (0, "link"), (1, "more"), (0, 7)], []
+
+    def policy(view):
+        tools = [tool["function"] for tool in view.tools]
+        assert [tool["description"] for tool in tools] == ["查询: Finds.", "下单: Finds."]
+        seen[:] = [message["content"] for message in view.messages if message["role"] == "tool"]
+        if len(seen) == len(words):
+            return Action("Done.")
+        return call(tools[words[len(seen)][0]]["name"], word=words[len(seen)][1])
+
+    simulate(using([sys.executable, Path(__file__).with_name("plain_server.py")], *range(5)), policy)
+    assert seen == ["Error: No such word.", "bell: shop://41", 'Found.\n{"price":41}', '{"price": 7}']

@@ -13,6 +13,7 @@ from pipeline.results.store.folder import Folder
 from pipeline.runtime.cluster.backend import in_process
 from pipeline.study.exporting import export
 from pipeline.study.forking import Edit, fork
+from pipeline.study.key_search import refuse_keys
 from pipeline.study.replay import replay
 from pipeline.testing import run_in_process
 from pipeline.testing.provider import FakeProvider
@@ -167,6 +168,13 @@ def test_an_export_refuses_what_looks_like_a_key_until_told_that_it_is_none(tmp_
             export(tmp_path / name, tmp_path / "public")
         assert (stray in str(refusal.value), (tmp_path / "public").exists()) == (False, False)
     assert export(tmp_path / "said", tmp_path / "public", not_keys=["gsk_a1B2"]).runs == 1
+
+
+@pytest.mark.parametrize("before", ["\x1b[32m", r"\u001b[1;32m", r"\\uff1a", "Bearer%20", r"\x00"])
+def test_a_key_is_found_straight_after_an_escape(tmp_path, before):
+    (tmp_path / "note.txt").write_text(before + "gsk_" + "a1B2c3D4" * 5)
+    with pytest.raises(InputError, match="gsk_a1B2"):
+        refuse_keys(Folder(tmp_path), ())
 
 
 def test_an_export_holds_only_the_items_that_ran_and_still_replays(tmp_path):

@@ -10,7 +10,7 @@ import pytest
 
 import pipeline
 from benchmarks.calibration.lake import CAREFUL, RASH, Fisher, Lake, outside
-from pipeline.core import InputError
+from pipeline.core import Action, InputError, Script, external
 from pipeline.report.exhibit import ExhibitSource
 from pipeline.report.page.html import write_report
 from pipeline.report.server import PageRequest
@@ -186,6 +186,39 @@ def test_two_suspects_share_the_error_rate(tmp_path, monkeypatch):
     ]
     assert one(results, "SELECT ci_low FROM causes") == pytest.approx((10 - 2.241403**2) / (10 + 2.241403**2))
     assert "adjusted for 2 tests" in finding(results)
+
+
+@external
+async def forecast() -> str:
+    """Read the forecast."""
+    return "Dry."
+
+
+class Together(Script):
+    async def play(self):
+        agents = [self.spawn(f"a{seat}", f"You are a{seat}.", [forecast]) for seat in range(3)]
+        turns = await self.together(agent.ask("Well?") for agent in agents)
+        return {"collapsed": any(turn.text == RASH for turn in turns)}
+
+
+def test_replies_that_wait_for_their_tools_at_once_are_told_apart_also_from_the_searchs_own_folder(tmp_path):
+    def policy(view):
+        return Action(RASH if view.messages[0]["content"] == "You are a1." else "No.", [("forecast", {})])
+
+    with FakeProvider(policy=policy) as provider:
+        origin = run_in_process(Together, ["reps=1", *paid(provider), f"out={tmp_path}/origin"])
+        provider.policy = lambda view: Action("No.", [("forecast", {})])
+        results = ask(origin, continuations=40)
+        assert results.sql("SELECT agent, diff FROM causes").rows() == [("a1", 1)]
+        original = one(results, "SELECT run_id FROM runs WHERE condition = 'original'")
+        again = why(
+            results.folder.out,
+            original,
+            "collapsed",
+            ["budget.usd=1e-9", f"out={tmp_path}/again"],
+            launcher=in_process,
+        )
+    assert again.manifest.search.replies == results.manifest.search.replies
 
 
 def test_a_steady_rise_singles_out_no_reply():

@@ -1,13 +1,17 @@
 """Runs a program's `play` on the event loop, and ends it when its run has to pause or fail."""
 
 import asyncio
+import importlib
+import inspect
 import json
+import threading
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from pipeline.bridge.program.call_keys import CallKeys
 from pipeline.bridge.program.delivery import Delivery, Stuck
+from pipeline.bridge.program.http_form import Answer, answer_of, error_answer
 from pipeline.bridge.program.switchboard import Refused, Switchboard
 from pipeline.bridge.program.transcript import ProgramTranscript
 from pipeline.core.encoding import to_json
@@ -20,6 +24,8 @@ from pipeline.core.playable import RunChannel, SelfDriven, has_open_team, record
 if TYPE_CHECKING:
     import openai
 
+    from pipeline.bridge.program.loopback import Endpoint, Handler, LoopbackServer
+
 T = TypeVar("T")
 ADDRESS = "http://matchrep.invalid/v1"
 """Nothing is sent there: the client's transport is a function."""
@@ -27,35 +33,50 @@ PATIENCE_S, STEP_S = 5.0, 0.05
 
 
 class Program(SelfDriven[S]):
-    """Write `play`, and give its agents `self.client()`."""
+    """Write `play`, and give its agents `self.client()` or `self.endpoint()`. A plain `def play` runs in a thread."""
+
+    __server: "LoopbackServer | None"
+    __making: threading.Lock
 
     def client(self, role: str = "agent", name: str | None = None) -> "openai.AsyncOpenAI":
         """The role's model answers. `name` is the agent's in the transcript, and defaults to the role."""
-        import httpx2
         import openai
 
+        # OpenAI's library has used its own fork of httpx since version 3.
+        httpx = importlib.import_module("httpx" if openai.__version__.startswith("2.") else "httpx2")
+        handler = self.__handler(role, name or role)
+
+        async def handle(request: Any) -> Any:
+            answer = await handler(request.url.path, await request.aread())
+            return httpx.Response(answer.status, text=answer.text, headers={"content-type": answer.kind})
+
+        http = httpx.AsyncClient(transport=httpx.MockTransport(handle), trust_env=False)
+        return openai.AsyncOpenAI(api_key="unused", base_url=ADDRESS, max_retries=0, http_client=http)
+
+    def endpoint(self, role: str = "agent", name: str | None = None) -> "Endpoint":
+        """Like `client`, as a `base_url` on loopback and an `api_key`, for any client in any thread or process."""
+        from pipeline.bridge.program.loopback import LoopbackServer
+
+        with self.__making:
+            self.__server = self.__server or LoopbackServer(self.__loop)
+        return self.__server.open(self.__handler(role, name or role))
+
+    def __handler(self, role: str, agent: str) -> "Handler":
         if not has_open_team(type(self)) and role not in self.team(self.settings):
             raise ValueError(f"team() has no role '{role}'.")
-        self.world.seating.take(name or role, role)
+        self.world.seating.take(agent, role)
 
-        async def handle(request: httpx2.Request) -> httpx2.Response:
-            async def answer() -> Any:
-                is_json = request.headers.get("content-type") == "application/json"
-                body = json.loads(to_json(json.loads(request.content))) if is_json else {}
-                return await self.__switchboard.answer(role, name or role, request.url.path, body)
+        async def answer(path: str, content: bytes) -> Answer:
+            body = json.loads(to_json(json.loads(content))) if content.lstrip().startswith(b"{") else {}
+            return answer_of(await self.__switchboard.answer(role, agent, path, body))
 
+        async def handle(path: str, content: bytes) -> Answer:
             try:
-                answered = await self.__guarded(answer())
+                return await self.__guarded(answer(path, content))
             except Refused as refusal:
-                error = {"type": "invalid_request_error", "code": refusal.args[0], "message": refusal.args[1]}
-                return httpx2.Response(400, json={"error": error})
-            if isinstance(answered, dict):
-                return httpx2.Response(200, json=answered)
-            events = "".join(f"data: {data}\n\n" for data in (*map(json.dumps, answered), "[DONE]"))
-            return httpx2.Response(200, text=events, headers={"content-type": "text/event-stream"})
+                return error_answer(400, *refusal.args)
 
-        http = httpx2.AsyncClient(transport=httpx2.MockTransport(handle), trust_env=False)
-        return openai.AsyncOpenAI(api_key="unused", base_url=ADDRESS, max_retries=0, http_client=http)
+        return handle
 
     async def call(self, function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
         """Runs outside work once, and gives its result as JSON data. Resume and replay take it from the journal."""
@@ -85,7 +106,9 @@ class Program(SelfDriven[S]):
         self.__delivery, self.__keys = Delivery(channel, own_code), CallKeys(channel.host.stored)
         self.__switchboard = board = Switchboard(channel, self.world, self.settings, self.__delivery)
         self.__fate: asyncio.Future[Exception | None] = self.__loop.create_future()
-        playing, delivering = own_code.start(play := self.play()), asyncio.create_task(self.__delivery.run())
+        self.__server, self.__making = None, threading.Lock()
+        play = self.play() if inspect.iscoroutinefunction(self.play) else _in_a_thread(self.play)
+        playing, delivering = own_code.start(play), asyncio.create_task(self.__delivery.run())
         try:
             either: list[asyncio.Future[Any]] = [playing, delivering, self.__fate]
             await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
@@ -109,6 +132,8 @@ class Program(SelfDriven[S]):
             playing.cancel()
             await asyncio.wait([playing], timeout=GRACE_S)
             await asyncio.gather(delivering, *board.tasks, return_exceptions=True)
+            if self.__server:
+                await self.__server.close()
             self.__write_up(channel)
 
     def __write_up(self, channel: RunChannel) -> None:
@@ -149,9 +174,19 @@ class Program(SelfDriven[S]):
         return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(guarded(), self.__loop))
 
 
+async def _in_a_thread(play: Callable[[], Any]) -> Any:
+    """A decorated `async def` looks like a plain function too."""
+    scores = await asyncio.to_thread(play)
+    return await scores if inspect.isawaitable(scores) else scores
+
+
 def _stuck(play: Coroutine[Any, Any, Any], stall_s: float) -> str:
     frame = getattr(play, "cr_frame", None)
-    where = f" at {frame.f_code.co_filename}:{frame.f_lineno}" if frame else ""
+    where = (
+        f" at {frame.f_code.co_filename}:{frame.f_lineno}"
+        if frame and frame.f_code is not _in_a_thread.__code__
+        else ""
+    )
     return (
         f"play has waited for {stall_s:g} s{where}, with no request or outside call under way. Pass slow work "
         "through self.call, or raise cluster.stall_s."

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pipeline.core.encoding import to_json
-from pipeline.core.records import FAILURE, Call, Cue, Event, Message, Reply, Request
+from pipeline.core.histories import as_text
+from pipeline.core.records import FAILURE, Call, Cue, Event, Reply, Request
 from pipeline.core.world import World
 
 NO_RESULT = "(the program sent the model no result)"
@@ -52,7 +53,7 @@ class ProgramTranscript:
             self._emit(agent, "spawn", role=request.role, slot=agent, **self._seating.about(agent))
         if cue.tools is not None:
             opening = cue.messages[0]["role"] == "system"
-            history = [_shown(message) for message in cue.messages[opening:answered]]
+            history = [*map(as_text, cue.messages[opening:answered])]
             self._emit(
                 agent,
                 "context",
@@ -119,11 +120,3 @@ def previewed(request: Request) -> Iterator[tuple[str, dict[str, Any]]]:
             yield "tool", {"turn": request.turn, "name": "", "output": message["content"], "ok": True}
         else:
             yield "message", {"turn": request.turn, "text": message["content"]}
-
-
-def _shown(message: Message) -> dict[str, str]:
-    calls = (
-        f"{call['function']['name']} {call['function']['arguments']}"
-        for call in message.get("tool_calls", ())
-    )
-    return {"role": message["role"], "content": "\n".join(filter(None, [message["content"], *calls]))}

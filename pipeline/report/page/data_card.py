@@ -27,6 +27,11 @@ def data_card(results: Results, licence: str | None) -> str:
         ],
     }
     trust = " --trust" * (not manifest.cells[0].cell.is_shipped)
+    replaying = [
+        f"    matchrep replay FOLDER{trust}\n",
+        "`replay` executes every run again on its stored replies, and compares the events."
+        + " `--trust` runs the code in `env/source.zip` with your rights, so read that first." * bool(trust),
+    ]
     return "\n".join(
         [
             f"---\n{yaml.safe_dump(front, sort_keys=False, allow_unicode=True)}---\n",
@@ -39,10 +44,8 @@ def data_card(results: Results, licence: str | None) -> str:
             "\n## Tables\n\n| Table | Rows |\n|---|---|",
             *(f"| `{table}` | {_text(about)} |" for table, about in stored.items()),
             "\n## Checking it\n\nNone of these needs a key. With matchrep installed, in the folder above this one:\n",
-            f'    matchrep sql FOLDER "FROM contrasts"\n    matchrep view FOLDER\n    matchrep replay FOLDER{trust}\n',
-            "`replay` executes every run again on its stored replies, and compares the events."
-            + " `--trust` runs the code in `env/source.zip` with your rights, so read that first."
-            * bool(trust),
+            '    matchrep sql FOLDER "FROM contrasts"\n    matchrep view FOLDER',
+            *([] if manifest.imported else replaying),
             "",
         ]
     )

@@ -126,6 +126,8 @@ def _forest(source: ExhibitSource, info: Row, comparisons: Sequence[Row]) -> Exh
     about = (
         "They are corrected by people's labels, unless marked."
         if corrected
+        else "The runs are not matched."
+        if source.manifest.independent
         else "Grey: the same runs taken as unmatched."
     )
     sizes = Counter(source.fixed(row) for row in first)
@@ -135,10 +137,10 @@ def _forest(source: ExhibitSource, info: Row, comparisons: Sequence[Row]) -> Exh
     rows.sort(key=lambda row: headings.index(row.group))
     return Exhibit(
         f"contrasts-{file_name(info['metric'])}",
-        "Paired differences",
+        "Differences" if source.manifest.independent else "Paired differences",
         f"SELECT * FROM {view} WHERE metric = {literal(info['metric'])}",
         data,
-        f"Mean differences with 95% {_methods(data)} intervals. {about}"
+        f"Differences of means with 95% {_methods(data)} intervals. {about}"
         + f" {MetricWords(source, info).selection(source.pair_unit)}" * any(row["_lost"] for row in first),
         interval_plot(rows, f"Difference in {_axis(info)}", differences=True),
         f"Drawn: the first {MAX_ROWS} of {len(data):,} contrasts." if len(data) > MAX_ROWS else "",

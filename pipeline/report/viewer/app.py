@@ -28,7 +28,7 @@ from pipeline.report.viewer.transcript import arguments_of, fields_of, load_tran
 from pipeline.report.viewer.warning_cache import WarningCache
 from pipeline.report.wording.causes import Inquiry
 from pipeline.report.wording.cells import level_label
-from pipeline.report.wording.design import about_change, where_changed
+from pipeline.report.wording.design import about_change, about_import, where_changed
 from pipeline.results.api import Results
 from pipeline.results.reader.folder_reader import Reader
 from pipeline.results.statistics.claims import level_text
@@ -43,6 +43,7 @@ _FIGURE = re.compile(r"/figures/([a-z0-9_-]{1,100})\.(svg|csv)")
 _PAGES = templates("pipeline.report.viewer")
 _HELPERS = (
     about_change,
+    about_import,
     arguments_of,
     cause_in,
     change_of,

@@ -20,7 +20,13 @@ MOST_METRICS = 5
 def can_continue(run: Run, transcript: ShownTranscript) -> bool:
     """A program's clock counts its replies, so its first comes sooner than any turn can."""
     first = next((entry.note.time for entry in transcript.entries if entry.is_turn), 0)
-    return run.status == "complete" and run.cell.planned.cell.clock == "virtual" and first >= TURN_SECONDS[0]
+    cell = run.cell.planned.cell
+    return (
+        run.status == "complete"
+        and bool(cell.target)
+        and cell.clock == "virtual"
+        and first >= TURN_SECONDS[0]
+    )
 
 
 class Commands:

@@ -51,10 +51,11 @@ def repetitions(state: FolderState, cells: Sequence[NamedCell], metric: str) -> 
     seeds = (
         {seed for _, seed in runs} if state.manifest.items else {s for c in cells for s in c.planned.seeds}
     )
+    planned = {cell.id: dict(cell.planned.samples_by_seed(state.manifest.samples)) for cell in cells}
     found = [
         Repetition(
             seed,
-            [_samples(runs[cell.id, seed], metric, state.manifest.samples) for cell in cells],
+            [_samples(runs[cell.id, seed], metric, planned[cell.id].get(seed, 0)) for cell in cells],
             seed in state.excluded,
         )
         for seed in sorted(seeds)

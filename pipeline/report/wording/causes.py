@@ -53,6 +53,10 @@ class Inquiry:
         )
 
     @property
+    def start(self) -> str:
+        return "the start" if self.search.forked_at is None else f"its fork at event {self.search.forked_at}"
+
+    @property
     def quantity(self) -> str:
         return f"the {'chance' if self.is_rate else 'mean'} of {self.search.metric}"
 
@@ -66,9 +70,10 @@ class Inquiry:
             if self.outcome is None
             else f", which ended with {self.search.metric} = {number(self.outcome)},"
         )
+        since = "" if self.search.forked_at is None else f" since {self.start}"
         return (
             f"We continued one run of the {self._source.manifest.env} environment{ended} afresh from "
-            f"{counted(len(self.chances), 'point')} among its {len(self.search.replies):,} replies, "
+            f"{counted(len(self.chances), 'point')} among its {len(self.search.replies):,} replies{since}, "
             f"{counted(searched, 'time')} in all."
         )
 
@@ -80,9 +85,9 @@ class Inquiry:
         if ending is None or "unfinished" in verdicts:
             yield "The search has not finished, so it names no reply."
         elif ending == "undefined":
-            yield f"Continuations from the start hardly ever had a value of {self.search.metric}, so no reply is named."
+            yield f"Continuations hardly ever had a value of {self.search.metric}, so no reply is named."
         elif ending == "likely":
-            yield "The outcome was likely from the start, so no reply is named."
+            yield f"The outcome was likely from {self.start}, so no reply is named."
         elif ending == "gradual":
             yield (
                 "No single reply stood out, so none is named. The outcome may have built up gradually, come from "
@@ -95,7 +100,7 @@ class Inquiry:
         if self.chances and self.chances[0]["seq"] < min(self.search.replies):
             start = self.chances[0]
             count = counted(start["n"], "continuation")
-            yield f"From the start, {self.quantity} was {self.value(start['mean'])} ({count})."
+            yield f"From {self.start}, {self.quantity} was {self.value(start['mean'])} ({count})."
 
     def _tested(self, suspect: Suspect) -> str:
         row, points = suspect.row, " percentage points" if self.is_rate else ""

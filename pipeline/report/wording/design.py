@@ -10,7 +10,7 @@ from pipeline.report.pages import counted, listed
 from pipeline.report.wording.cells import CellNames
 from pipeline.results.statistics.claims import level_text
 from pipeline.results.store.forks import Change
-from pipeline.results.store.manifest import Factor, Manifest, PlannedCell
+from pipeline.results.store.manifest import UNNAMED, Factor, Manifest, PlannedCell
 
 LONGEST_VALUE = 200
 
@@ -30,6 +30,9 @@ class ConditionSummary:
 
 def compared(manifest: Manifest, cells: CellNames, finished: bool) -> str:
     varied = [factor for factor in manifest.factors if len(factor.levels) > 1]
+    if manifest.imported:
+        contrast = [f"We compared {_factor(manifest, cells, factor)}." for factor in varied]
+        return " ".join([*about_import(manifest), *contrast])
     where = f"the {manifest.env} environment"
     if not varied:
         opening = f"We ran one condition ({manifest.cells[0].cell.condition}) of {where}"
@@ -41,6 +44,20 @@ def compared(manifest: Manifest, cells: CellNames, finished: bool) -> str:
     about = " ".join([*about_mixes(manifest), agents(manifest)])
     whole = finished and all(len(planned.seeds) == len(manifest.seeds) for planned in manifest.cells)
     return f"{opening}, {_over(manifest, bool(varied), '' if whole else 'up to ')}{worded}. {about}".strip()
+
+
+def about_import(manifest: Manifest) -> list[str]:
+    if not manifest.imported:
+        return []
+    sentences = [
+        f"We imported {counted(manifest.planned_runs, 'transcript')} from {listed(manifest.imported, most=4)}."
+    ]
+    if names := [model.name for model in _models(manifest) if model.name != UNNAMED]:
+        sentences.append(f"They are of {listed(names)}.")
+    if manifest.items is None:
+        return [*sentences, "They are taken as independent runs."]
+    averaged = ", and each item's runs in a condition are averaged" if manifest.samples > 1 else ""
+    return [*sentences, f"They cover {counted(manifest.items.count, 'item')}{averaged}."]
 
 
 def _factor(manifest: Manifest, cells: CellNames, factor: Factor) -> str:
@@ -115,7 +132,7 @@ def about_mixes(manifest: Manifest) -> list[str]:
 def about_single_wording(manifest: Manifest) -> list[str]:
     """A sentence if findings rest on a single wording of some text. Without a treatment's text, scripts read none."""
     cells = [planned.cell for planned in manifest.cells]
-    if cells[0].fork:
+    if cells[0].fork or manifest.imported:
         return []
     if not manifest.wordings:
         read = any(
@@ -218,6 +235,8 @@ def _settings(cell: Cell) -> dict[str, str]:
     values: dict[str, object] = {f"env.{name}": value for name, value in cell.settings.items()}
     if cell.mix:
         values |= {f"mix.{name}": value for name, value in cell.mix.model_dump().items() if value != ""}
+    if not cell.target:  # Nothing is known of an imported run's settings.
+        return {}
     identities = {role: model.identity() for role, model in cell.models.items()}
     alike = len(set(map(to_json, identities.values()))) == 1
     for role, identity in identities.items():

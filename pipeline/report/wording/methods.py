@@ -4,7 +4,13 @@ import shlex
 from collections.abc import Collection, Sequence
 
 from pipeline.report.pages import counted, listed
-from pipeline.report.wording.design import about_change, about_mixes, about_single_wording, agents
+from pipeline.report.wording.design import (
+    about_change,
+    about_import,
+    about_mixes,
+    about_single_wording,
+    agents,
+)
 from pipeline.results.api import Results
 from pipeline.results.statistics.claims import level_text
 from pipeline.results.statistics.correction import LABELLED_FOR_CORRECTION
@@ -17,6 +23,8 @@ METHODS = {
     "Wilson": "Rates have Wilson intervals.",
     "paired t": "Differences in continuous metrics and counts have t intervals on the per-seed differences.",
     "Tango": "Differences in rates have Tango intervals and mid-p McNemar tests.",
+    "Welch": "Differences in continuous metrics have Welch's t intervals.",
+    "Newcombe": "Differences in rates have Newcombe's intervals and Pearson's chi-squared tests.",
     "corrected t": (
         f"Where people labelled at least {LABELLED_FOR_CORRECTION} repetitions, differences and claims on judged metrics "
         "are corrected by the judge's mean error on those, as in prediction-powered inference, and their t intervals "
@@ -83,12 +91,19 @@ def methods_of(results: Results, methods: Collection[str] | None = None) -> str:
         f"{factor.key}: {', '.join(map(level_text, shown_levels(factor)[:12]))}{', …' * (len(factor.levels) > 12)}"
         for factor in manifest.factors
     )
-    sentences = [
+    ran = [
         f"We ran {_software(manifest)}",
         f"in {counted(len(manifest.cells), 'cell')} ({factors}) {_over(manifest)},",
         f"with {counted(manifest.planned_reps, manifest.unit)} planned in advance;",
         f"{complete:,} of {counted(manifest.planned_runs, 'run')} completed.",
         _unit(manifest),
+    ]
+    imported = [
+        *about_import(manifest),
+        f"We analysed them with {_release(manifest)}, and the {unit} is the unit of inference.",
+    ]
+    sentences = [
+        *(imported if manifest.imported else ran),
         *_changes(manifest.cells),
         *about_mixes(manifest),
         *([SEATS] if any(planned.cell.mix for planned in manifest.cells) else []),
@@ -98,11 +113,17 @@ def methods_of(results: Results, methods: Collection[str] | None = None) -> str:
             for method, sentence in METHODS.items()
             if method in methods
         ),
-        *([LENGTHENED] if {"t", "paired t", "corrected t", "trend"}.intersection(methods) else []),
+        *([LENGTHENED] if {"t", "paired t", "Welch", "corrected t", "trend"}.intersection(methods) else []),
         "Intervals are two-sided 95% ones, not adjusted for multiple comparisons;",
         "Holm-adjusted p-values treat the contrasts of one metric as a family.",
-        "Runs in which an agent refused or reached a limit are kept and scored.",
-        "A pair is dropped and counted if either run is incomplete or has no value for the metric.",
+        *(
+            []
+            if manifest.imported
+            else ["Runs in which an agent refused or reached a limit are kept and scored."]
+        ),
+        "A run without a value for the metric is dropped and counted."
+        if manifest.independent
+        else "A pair is dropped and counted if either run is incomplete or has no value for the metric.",
     ]
     sentences += [text.format(lent[source], lent["all"]) for source, text in LENT.items() if source in lent]
     if manifest.config.get("reuse") and "reused" not in lent:
@@ -129,9 +150,14 @@ def methods_of(results: Results, methods: Collection[str] | None = None) -> str:
 
 
 def _software(manifest: Manifest) -> str:
+    return (
+        f"the {manifest.env} environment (version {manifest.cells[0].cell.version}) with {_release(manifest)}"
+    )
+
+
+def _release(manifest: Manifest) -> str:
     version = manifest.history[-1].packages.get("matchrep", "") if manifest.history else ""
-    environment = f"the {manifest.env} environment (version {manifest.cells[0].cell.version})"
-    return f"{environment} with {f'matchrep {version}'.strip()}"
+    return f"matchrep {version}".strip()
 
 
 def _changes(cells: Sequence[PlannedCell]) -> list[str]:

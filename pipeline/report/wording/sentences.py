@@ -72,6 +72,8 @@ class MetricWords:
         )
         if not row["n"]:
             text = f"no {source.pair_unit} has a value of {self.name} both {level} and {baseline}"
+            if source.manifest.independent:
+                text = f"{self.name} has no value either {level} or {baseline}"
             return self._placed(row, text, alone)
         ours, theirs = _amounts(row["level_mean"], row["baseline_mean"], rate, same=not row["diff"])
         subject = f"the rate of {self.name} was" if rate else f"{self.name} averaged"
@@ -87,7 +89,7 @@ class MetricWords:
         if found == Strength.IDENTICAL:
             both = f"{level} and {baseline}"
             text = f"{subject} {ours} both {both}, and the two were equal {_every(source.counted_unit)} ({pairs})"
-            if row["method"] == "Tango" and row["ci_low"] is not None:
+            if row["method"] in ("Tango", "Newcombe") and row["ci_low"] is not None:
                 text += f", which gives a 95% CI of {span(row, rate, signed=True)} percentage points for the difference"
         return self._placed(row, text + self._reservation(row, found, several, source.counted_unit), alone)
 
@@ -244,7 +246,8 @@ class MetricWords:
                 f"{self.name} is defined only when {self.defined_when}, so these figures cover only the {unit}s "
                 f"{'in which both runs have' if unit == 'pair' else 'that have'} it, which are no random sample."
             )
-        return f"{unit.capitalize()}s with a failed run or no value are left out, which can bias the rest."
+        failed = "" if unit == "run" else "a failed run or "
+        return f"{unit.capitalize()}s with {failed}no value are left out, which can bias the rest."
 
     def _has_several_tests(self, view: str) -> bool:
         return self._source.frame(view).filter(metric=self._info["metric"])["p"].count() > 1
@@ -254,7 +257,7 @@ class MetricWords:
             return False
         manifest = self._source.manifest
         averaged = manifest.samples > 1 or manifest.wordings or "_labelled" in row
-        return row["method"] in ("Tango", "Wilson") or bool(
+        return row["method"] in ("Tango", "Wilson", "Newcombe") or bool(
             averaged and all(0 <= row[mean] <= 1 for mean in means)
         )
 

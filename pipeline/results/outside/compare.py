@@ -16,14 +16,12 @@ import polars as pl
 import pyarrow as pa
 
 from pipeline.core.environment import Metric
-from pipeline.core.errors import InputError, suggest
+from pipeline.core.errors import InputError
 from pipeline.results.outside import scorefile
-from pipeline.results.outside.gathering import ScoreColumns, gather
+from pipeline.results.outside.gathering import ScoreColumns, gather, levels_of
 from pipeline.results.statistics import amendments, design
 from pipeline.results.statistics.definitions import Definition, SqlSchema, connect, shipped, view
 from pipeline.results.store.manifest import Factor
-
-MOST_LEVELS = 100
 
 
 @dataclass(frozen=True)
@@ -86,7 +84,7 @@ def compare(
     scores = gather(paths, columns)
     source, pair, by = ", ".join(map(str, paths)), scores.pair, scores.by
     labels, keys, notices = list(map(scorefile.label, scores.systems)), scores.items, scores.notices
-    levels = _levels(source, by, labels, scorefile.label(baseline) or labels[0])
+    levels = levels_of(source, by, labels, baseline, fewest=2)
     if not baseline and len(paths) == 1 and not columns.doses:
         notices.append(f"The baseline is '{levels[0]}', which comes first. --baseline chooses another.")
     cells = {level: cell for cell, level in enumerate(levels)}
@@ -102,8 +100,15 @@ def compare(
         for level, rows in Counter(labels).items()
         if rows == 1
     ]
-    if len({seed for _, seed in runs}) == len(runs) and not columns.doses:
-        raise InputError(f"{source}: no {pair} occurs at two levels of {by}, so nothing is paired.")
+    if pair and len({seed for _, seed in runs}) == len(runs) and not columns.doses:
+        raise InputError(
+            f"{source}: no {pair} occurs at two levels of {by}, so nothing is paired. "
+            "If that is right, add --independent."
+        )
+    if not pair and shown == "bootstrap_contrasts":
+        raise InputError(
+            f"{source}: the bootstrap needs pairs. Name the column that matches rows with --pair."
+        )
     sizes = Counter((cell, len(rows)) for (cell, _), rows in runs.items())
     usual = dict(sorted(sizes, key=lambda entry: (sizes[entry], entry)))  # the commonest size comes last
     tables, metrics = [], []
@@ -133,27 +138,15 @@ def compare(
     factor = Factor(key=by, column=by, type="text", levels=tuple(levels))
     if columns.doses:
         factor = Factor(key=by, column=by, type="real", levels=_numbers(source, by, levels))
-    with over_scores(factor, pa.concat_tables(tables), metrics, design.looks((len(seeds),))) as library:
+    unmatched = [] if pair or columns.doses else shipped("independent")
+    with over_scores(
+        factor, pa.concat_tables(tables), metrics, design.looks((len(seeds),)), *unmatched
+    ) as library:
         result = library.query(f"FROM {shown}").pl()
     if "dropped" in result and result["dropped"].sum():
-        notices.append("Pairs with a missing side were left out, and are counted in `dropped`.")
+        lost = "Pairs with a missing side" if pair else "Rows without a score"
+        notices.append(f"{lost} were left out, and are counted in `dropped`.")
     return ScoreComparison(result, notices)
-
-
-def _levels(source: str, by: str, labels: Sequence[str], baseline: str) -> list[str]:
-    """The baseline, then the others as they first appear."""
-    spellings: dict[str, str] = {}
-    for label in dict.fromkeys(labels):
-        if (first := spellings.setdefault(label.casefold(), label)) != label:
-            raise InputError(f"{source}: {by} holds both '{first}' and '{label}'. Spell each level one way.")
-    if not 2 <= len(spellings) <= MOST_LEVELS:
-        raise InputError(
-            f"{source}: {by} has {len(spellings)} levels, and --by needs 2 to {MOST_LEVELS}. "
-            "--by names the treatment, and --pair what the treatments share."
-        )
-    if (chosen := spellings.get(baseline.casefold())) is None:
-        raise InputError(f"{source}: {by} has no level '{baseline}'. {suggest(baseline, spellings.values())}")
-    return list(dict.fromkeys([chosen, *spellings.values()]))
 
 
 def _numbers(source: str, by: str, levels: Sequence[str]) -> tuple[float, ...]:

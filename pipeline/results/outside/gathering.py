@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pipeline.core.errors import InputError
+from pipeline.core.errors import InputError, suggest
 from pipeline.core.items import fold
 from pipeline.files.header import TOTALS
 from pipeline.results.outside.harnesses import open_scores
 from pipeline.results.outside.scorefile import ScoreFile, label
 
+MOST_LEVELS = 100
 QUESTIONS = ("question", "problem", "input", "prompt")
 KEYS = ("target", "gold", "reference")
 IDS = ("item", "item_id", "doc_id", "question_id", "qid", "task_id", "sample_id", "example_id", "id", "idx")
@@ -29,6 +30,7 @@ SCORES = (
     "f1",
     "passed",
     "success",
+    "reward",
 )
 
 
@@ -36,7 +38,8 @@ SCORES = (
 class ScoreColumns:
     """What the user said about the columns. What is empty is inferred.
 
-    The levels of `doses` are numbers, and their rows need not be matched.
+    The levels of `doses` are numbers, and their rows need not be matched. `independent` rows are never matched.
+    The rows of `transcripts` are matched only by `pair` or a known format, and need no scores.
     """
 
     pair: Sequence[str] = ()
@@ -45,11 +48,16 @@ class ScoreColumns:
     wide: bool = False
     decimal: str | None = None
     doses: bool = False
+    independent: bool = False
+    transcripts: bool = False
 
 
 @dataclass
 class GatheredScores:
-    """Parallel lists with an entry for each row. `pair` and `by` are names for messages and tables."""
+    """Parallel lists with an entry for each row. `pair` and `by` are names for messages and tables.
+
+    Without a `pair`, each row has an item of its own.
+    """
 
     pair: str
     by: str
@@ -62,8 +70,9 @@ class GatheredScores:
 def gather(paths: Sequence[Path], columns: ScoreColumns) -> GatheredScores:
     if columns.wide and (columns.by or len(paths) > 1):
         raise InputError("--wide takes one file with a column for each system, and no --by.")
-    if len({path.resolve() for path in paths}) < len(paths):
-        raise InputError("A file is given twice. Give each system's file once.")
+    if columns.independent and (columns.pair or columns.wide):
+        raise InputError("--independent says that no rows match, so it goes with neither --pair nor --wide.")
+    check_distinct(paths)
     named = [*columns.pair, *([columns.by] if columns.by else []), *columns.values]
     complete = bool(columns.pair and columns.by and columns.values)
     headings = named if complete else [*named, *ITEMS, *SYSTEMS, *SCORES]
@@ -72,13 +81,34 @@ def gather(paths: Sequence[Path], columns: ScoreColumns) -> GatheredScores:
     for file in files:
         if not file.table.records:
             raise InputError(f"{file.path} names its columns but has no rows.")
-    gathered = _wide(files[0], columns) if columns.wide else _long(files, columns)
-    gathered.notices[:0] = [note for file in files for note in file.table.notes]
+    gathered = _wide(files[0], columns) if columns.wide else gather_rows(files, columns)
     if totals := next((item[0] for item in gathered.items if TOTALS.fullmatch(item[0])), None):
         gathered.notices.append(
             f"'{totals}' is counted as an item. If it sums up the others, delete its rows."
         )
     return gathered
+
+
+def check_distinct(paths: Sequence[Path]) -> None:
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise InputError("A file is given twice. Give each file once.")
+
+
+def levels_of(source: str, by: str, labels: Sequence[str], baseline: str | None, fewest: int) -> list[str]:
+    """The baseline, then the others as they first appear."""
+    spellings: dict[str, str] = {}
+    for level in dict.fromkeys(labels):
+        if (first := spellings.setdefault(level.casefold(), level)) != level:
+            raise InputError(f"{source}: {by} holds both '{first}' and '{level}'. Spell each level one way.")
+    if not fewest <= len(spellings) <= MOST_LEVELS:
+        raise InputError(
+            f"{source}: {by} has {len(spellings)} levels, and --by needs {fewest} to {MOST_LEVELS}. "
+            "--by names the treatment, and --pair what the treatments share."
+        )
+    wanted = label(baseline) or labels[0]
+    if (chosen := spellings.get(wanted.casefold())) is None:
+        raise InputError(f"{source}: {by} has no level '{wanted}'. {suggest(wanted, spellings.values())}")
+    return list(dict.fromkeys([chosen, *spellings.values()]))
 
 
 def _items(file: ScoreFile, pair: Sequence[str]) -> list[tuple[str, ...]]:
@@ -111,6 +141,7 @@ def _wide(file: ScoreFile, columns: ScoreColumns) -> GatheredScores:
         raise InputError(f"{file.path}: --wide needs two or more columns of scores. Name each with --value.")
     items = _items(file, pair) if pair else [(place,) for place in file.table.records]
     gathered = GatheredScores(", ".join(pair) or "row", "system", values={"score": []})
+    gathered.notices += file.table.notes
     for system in systems:
         gathered.systems += [system] * len(items)
         gathered.items += items
@@ -130,17 +161,20 @@ def _counts_rows(file: ScoreFile, column: str) -> bool:
     return len(set(labels)) == len(labels) > 2 and all(map(str.isdecimal, labels))
 
 
-def _long(files: Sequence[ScoreFile], columns: ScoreColumns) -> GatheredScores:
+def gather_rows(files: Sequence[ScoreFile], columns: ScoreColumns) -> GatheredScores:
     pairs = [_pair(file, columns) for file in files]
     bys = [_by(file, columns, pair) for file, pair in zip(files, pairs, strict=True)]
-    if len(files) == 1 and bys[0] is None:
+    if len(files) == 1 and bys[0] is None and not columns.transcripts:
         raise InputError(
             f"{files[0].path} seems to hold one system. Give a file for each system, name the column of "
             "systems with --by, or add --wide if each system has a column."
         )
+    if not all(pairs):
+        pairs = [[] for _ in files]
     gathered = GatheredScores(
         ", ".join(pairs[0]), columns.by or (bys[0] if len(files) == 1 else None) or "system"
     )
+    gathered.notices += [note for file in files for note in file.table.notes]
     metrics = _metrics(files, columns, gathered.notices)
     gathered.values = {metric: [] for metric in metrics}
     items = [_items(file, pair) for file, pair in zip(files, pairs, strict=True)]
@@ -156,12 +190,12 @@ def _long(files: Sequence[ScoreFile], columns: ScoreColumns) -> GatheredScores:
         gathered.items += keys
         for metric in metrics:
             gathered.values[metric] += file.numbers(file.column(metric), columns.decimal)
-    if not all(pairs):
-        gathered.notices.append(
-            "The rows are taken as unmatched. If a column matches them, name it with --pair."
-        )
+    if not gathered.pair:
+        gathered.notices += [] if columns.independent else [_about_independence(files[0], bys[0])]
         return gathered
-    if not files[0].pair and not (columns.pair and columns.values and (columns.by or not any(bys))):
+    if not (files[0].pair or columns.transcripts) and not (
+        columns.pair and columns.values and (columns.by or not any(bys))
+    ):
         gathered.notices.append(
             f"Comparing {', '.join(metrics)} between the {f'levels of {bys[0]}' if bys[0] else 'files'}, "
             f"paired by {gathered.pair}. --value, --by and --pair choose other columns."
@@ -176,19 +210,27 @@ def _long(files: Sequence[ScoreFile], columns: ScoreColumns) -> GatheredScores:
 def _pair(file: ScoreFile, columns: ScoreColumns) -> list[str]:
     if columns.pair:
         return [file.column(name) for name in columns.pair]
-    found = [file.pair] if file.pair else _usual_pair(file, columns.by)
-    if not found and not columns.doses:
-        raise InputError(
-            f"{file.path} has no column such as item or id. Name the one that matches rows with --pair. "
-            f"Its columns are {', '.join(file.table.columns[:30])}."
-        )
-    return found
+    if columns.independent:
+        return []
+    return [file.pair] if file.pair else [] if columns.transcripts else _usual_pair(file, columns.by)
+
+
+def _about_independence(file: ScoreFile, by: str | None) -> str:
+    for name in _usual_pair(file, by):
+        if 1 < len(set(map(label, file.cells(name)))) < len(file.table.records):
+            return (
+                f"The rows are taken as independent, though '{name}' repeats. If such rows share a task, their "
+                f"intervals are wrong without --pair {name}."
+            )
+    return "The rows are taken as independent. If a column matches them, name it with --pair."
 
 
 def _by(file: ScoreFile, columns: ScoreColumns, pair: Sequence[str]) -> str | None:
     if columns.by:
         return file.column(columns.by)
-    candidates = [file.by] if file.by else [] if file.pair else file.usual(SYSTEMS)
+    # Beside messages, `system` is a prompt.
+    usual = [name for name in SYSTEMS if name != "system" or not columns.transcripts]
+    candidates = [file.by] if file.by else [] if file.pair else file.usual(usual)
     varying = [name for name in candidates if name not in pair and len(set(map(label, file.cells(name)))) > 1]
     if len(varying) > 1:
         raise InputError(
@@ -215,7 +257,7 @@ def _metrics(files: Sequence[ScoreFile], columns: ScoreColumns, notices: list[st
         for file, names in zip(files, offered, strict=True)
     ]
     shared = [name for name in offered[0] if all(name.casefold() in names for names in usable)]
-    if not shared:
+    if not shared and not columns.transcripts:
         held = "; ".join(
             f"{file.path} has {', '.join(file.values or file.table.columns[:30])}" for file in files
         )

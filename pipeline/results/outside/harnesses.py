@@ -8,7 +8,7 @@ from typing import Any
 from pipeline.core.errors import InputError
 from pipeline.core.items import fold
 from pipeline.files import json_rows
-from pipeline.files.common import Hints, Table, columns_of
+from pipeline.files.common import Hints, Table, columns_of, suffix_of
 from pipeline.files.tables import JSON, read_table
 from pipeline.results.outside import inspect_log
 from pipeline.results.outside.scorefile import ScoreFile, label
@@ -21,7 +21,7 @@ _PROMPTFOO_ERROR = 2
 
 def open_scores(path: Path, headings: Collection[str], *, only: bool, as_rows: bool) -> ScoreFile:
     """With `as_rows`, a harness's JSON Lines are an ordinary table, whose columns the user has named."""
-    suffix = path.suffix.lower()
+    suffix = suffix_of(path)
     if suffix not in (".eval", *JSON):
         return ScoreFile(path, read_table(path, headings, only=only))
     try:

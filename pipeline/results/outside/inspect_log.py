@@ -1,4 +1,4 @@
-"""Reads the scores of an Inspect log, which is one JSON document or an archive of them."""
+"""Reads the scores and messages of an Inspect log, which is one JSON document or an archive of them."""
 
 import json
 import struct
@@ -16,7 +16,8 @@ from pipeline.results.outside.scorefile import ScoreFile
 
 _GRADES = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
 _ZSTANDARD = 93
-_SAMPLE_COLUMNS = ("id", "epoch", "question", "target")
+_SAMPLE_COLUMNS = ("id", "epoch", "question", "target", "messages")
+MAX_ARCHIVE_BYTES = 16 * MAX_BYTES
 
 
 def is_log(document: Any) -> bool:
@@ -25,18 +26,21 @@ def is_log(document: Any) -> bool:
     )
 
 
-def from_archive(path: Path) -> ScoreFile:
+def from_archive(path: Path, with_messages: bool = False) -> ScoreFile:
     try:
         with path.open("rb") as stream, zipfile.ZipFile(stream) as archive:
             # A sample that was run again is written again, and the last one counts.
             members = {member.filename: member for member in archive.infolist()}
+            if sum(member.file_size for member in members.values()) > MAX_ARCHIVE_BYTES:
+                raise ValueError("it unpacks to over 16 GiB.")
             header = members.get("header.json") or members["_journal/start.json"]
             samples = (
                 _member(stream, archive, member)
                 for name, member in members.items()
                 if name.startswith("samples/") and name.endswith(".json")
             )
-            return from_log(path, {"status": "started"} | _member(stream, archive, header), samples)
+            log = {"status": "started"} | _member(stream, archive, header)
+            return from_log(path, log, samples, with_messages)
     except (
         OSError,
         ValueError,
@@ -60,17 +64,22 @@ def _member(stream: BinaryIO, archive: zipfile.ZipFile, member: zipfile.ZipInfo)
     return json.loads(pa.CompressedInputStream(packed, "zstd").read(member.file_size))
 
 
-def from_log(path: Path, log: Mapping[str, Any], samples: Iterable[Mapping[str, Any]]) -> ScoreFile:
+def from_log(
+    path: Path, log: Mapping[str, Any], samples: Iterable[Mapping[str, Any]], with_messages: bool = False
+) -> ScoreFile:
     records, unscored = {}, 0
     for sample in samples:
         scores = dict(_scores(sample))
         unscored += not scores
-        cells = (sample["id"], sample.get("epoch", 1), _question(sample), sample.get("target"))
+        messages = (
+            _attached(sample.get("messages"), sample.get("attachments") or {}) if with_messages else None
+        )
+        cells = (sample["id"], sample.get("epoch", 1), _question(sample), sample.get("target"), messages)
         place = f"sample {cells[0]!r}, epoch {cells[1]}"
         records[place] = scores | dict(zip(_SAMPLE_COLUMNS, cells, strict=True))
     if not records:
         raise InputError(f"{path} is an Inspect log without samples. Run the task without --no-log-samples.")
-    if unscored == len(records):
+    if unscored == len(records) and not with_messages:
         raise InputError(f"{path} is an Inspect log without scores. Score it first with `inspect score`.")
     notes = []
     if (status := log.get("status", "success")) != "success":
@@ -82,7 +91,9 @@ def from_log(path: Path, log: Mapping[str, Any], samples: Iterable[Mapping[str, 
     columns = columns_of(records.values())
     values = [column for column in columns if column not in _SAMPLE_COLUMNS]
     table = Table(records, columns, notes=tuple(notes))
-    return ScoreFile(path, table, pair="id", values=values, model=str(log["eval"]["model"]))
+    return ScoreFile(
+        path, table, pair="id", values=values, model=str(log["eval"]["model"]), messages="messages"
+    )
 
 
 def _scores(sample: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
@@ -101,5 +112,13 @@ def _question(sample: Mapping[str, Any]) -> str:
     messages = [{"content": given}] if isinstance(given, str) else given
     contents = [message.get("content") or "" for message in messages if message.get("role") != "system"]
     texts = [c if isinstance(c, str) else "\n".join(part.get("text", "") for part in c) for c in contents]
-    attached = sample.get("attachments") or {}
-    return "\n".join(attached.get(text.removeprefix("attachment://"), text) for text in texts)
+    return "\n".join(_attached(texts, sample.get("attachments") or {}))
+
+
+def _attached(value: Any, attachments: Mapping[str, str]) -> Any:
+    """With each reference replaced by its text."""
+    if isinstance(value, dict):
+        return {key: _attached(part, attachments) for key, part in value.items()}
+    if isinstance(value, list):
+        return [_attached(part, attachments) for part in value]
+    return attachments.get(value.removeprefix("attachment://"), value) if isinstance(value, str) else value

@@ -24,7 +24,7 @@ _NUMBER = {
 
 @dataclass(frozen=True)
 class ScoreFile:
-    """A known format also says which columns hold the item, the system and the scores, and names its model."""
+    """A known format also names its model, and the columns of its item, system, scores and messages."""
 
     path: Path
     table: Table
@@ -32,6 +32,7 @@ class ScoreFile:
     by: str | None = None
     values: Sequence[str] = ()
     model: str | None = None
+    messages: str | None = None
 
     def column(self, name: str) -> str:
         columns = self.table.columns

@@ -61,7 +61,7 @@ class FolderContents:
         keys = ", ".join(quoted(field.name) for field in key_columns(self.manifest.columns))
         judges = [scorer for scorer in self.scorers if scorer.kind == "judge"]
         derives = any(test.effect or test.threshold for claim in plan.claims for test in claim.tests)
-        search = self.manifest.search
+        search, independent = self.manifest.search, self.manifest.independent
         own = [
             *design.of(self.manifest, *map(self.metrics_of, ("python", "judge", "person"))),
             *([look] if look else []),
@@ -81,6 +81,7 @@ class FolderContents:
             *shipped(*(["derived_claims"] if derives else [])),
             design.scope(self.manifest),
             *(shipped("items") if self.manifest.items else ()),
+            *(shipped("independent", *(["independent_correction"] if judges else [])) if independent else ()),
             *(design.over_wordings(self.manifest.wordings) if self.manifest.wordings else ()),
         ]
         # A later definition takes the place of an earlier one of its name.

@@ -40,8 +40,8 @@ def of(
     runs = (
         (run_id(p.cell.id, seed, sample), index, seed, sample, turns.get(seed, len(turns)))
         for index, p in enumerate(manifest.cells)
-        for seed in p.seeds
-        for sample in range(manifest.samples)
+        for seed, samples in p.samples_by_seed(manifest.samples)
+        for sample in range(samples)
     )
     return [
         *grid(manifest.factors, cells),

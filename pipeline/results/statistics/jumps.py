@@ -21,6 +21,8 @@ SEARCH_SHARE, USUAL_SHARE = 0.6, 0.8
 """Of the continuations that may be used: the most for the search, and about what a search and its test take."""
 SURE, ENOUGH_ALONE, WORTH_A_TEST = 0.97, 0.8, 0.4
 """Of the posterior: to stop searching, to test one reply and not two, and to test any."""
+FEWEST_PAIRS = 8
+"""With fewer, a test of a rate could hardly pass."""
 
 
 @dataclass(frozen=True)
@@ -47,11 +49,12 @@ def next_step(
     chances = posterior(values, outcome, replies)
     if chances.max() < SURE and used + AT_ONCE <= most * SEARCH_SHARE:
         return Step([_dividing(chances)], AT_ONCE)
-    likeliest = np.argsort(-chances, kind="stable")[: 1 if chances.max() >= ENOUGH_ALONE else 2]
+    pairs = round(most * (1 - SEARCH_SHARE)) // 2
+    alone = chances.max() >= ENOUGH_ALONE or pairs < 2 * FEWEST_PAIRS
+    likeliest = np.argsort(-chances, kind="stable")[: 1 if alone else 2]
     if chances[likeliest].sum() < WORTH_A_TEST:
         return Step(ending="gradual")
-    pairs = round(most * (1 - SEARCH_SHARE)) // 2 // len(likeliest)
-    return Step(sorted(int(reply) + 1 for reply in likeliest), pairs, "tested")
+    return Step(sorted(int(reply) + 1 for reply in likeliest), pairs // len(likeliest), "tested")
 
 
 def posterior(values: Mapping[int, Sequence[float]], outcome: float, replies: int) -> NDArray[np.float64]:

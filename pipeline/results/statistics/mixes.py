@@ -28,14 +28,17 @@ def definitions(manifest: Manifest) -> list[Definition]:
 
 
 def _mixes(manifest: Manifest) -> list[tuple[int, int, int, int | None]]:
-    """Of several cells that treat nobody and are otherwise alike, the control is the one with most of the same levels."""
+    """Of several cells that treat nobody and are otherwise alike, the control is the one with most of the same levels.
+
+    The continuations of one run all have its mix, and no control.
+    """
     controls: dict[str, dict[int, PlannedCell]] = {}
     for index, planned in enumerate(manifest.cells):
         if planned.cell.mix and not planned.cell.mix.treated:
             controls.setdefault(_apart_from_treatment(planned), {})[index] = planned
     rows = []
     for index, planned in enumerate(manifest.cells):
-        if (mix := planned.cell.mix) and mix.treated:
+        if (mix := planned.cell.mix) and mix.treated and not planned.cell.fork:
             alike = controls.get(_apart_from_treatment(planned), {})
             shared = {
                 place: len(planned.levels.items() & other.levels.items()) for place, other in alike.items()

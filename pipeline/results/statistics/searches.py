@@ -11,7 +11,7 @@ def definitions(manifest: Manifest, search: Search) -> list[Definition]:
     """The start's `seq` is that of the last event before the first reply."""
     points = []
     for index, cell in enumerate(planned.cell for planned in manifest.cells):
-        seq = (cell.fork.at if cell.fork else 0) - (purpose(cell) == START)
+        seq = cell.fork.at if cell.fork and purpose(cell) != START else min(search.replies) - 1
         points.append((index, purpose(cell), seq, search.replies.get(seq)))
     tests = max(sum(point[1] == KEPT for point in points), 1)
     return [

@@ -2,7 +2,10 @@
 
 import os
 import posixpath
-from contextlib import suppress
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from pyarrow import fs
@@ -116,3 +119,20 @@ class Folder:
                 f"{self} is not a results folder: it has no {MANIFEST}. `matchrep run` makes one."
             )
         return manifest
+
+
+@contextmanager
+def new_folder(destination: str | Path) -> Iterator[Folder]:
+    """It takes its place only once it is whole."""
+    if "://" in str(destination):
+        raise InputError("Write to a folder on a disk, and upload that.")
+    place = Path(destination).expanduser().resolve()
+    if place.exists() and (not place.is_dir() or any(place.iterdir())):
+        raise InputError(f"{destination} must be a new or empty folder.")
+    place.parent.mkdir(parents=True, exist_ok=True)
+    scratch = Path(tempfile.mkdtemp(dir=place.parent, prefix=".new-"))
+    try:
+        yield Folder(scratch / place.name)
+        (scratch / place.name).rename(place)
+    finally:
+        shutil.rmtree(scratch)

@@ -55,7 +55,10 @@ class Search(Frozen):
     metric: str
     most: int = Field(description="The continuations that it may use, tests included.")
     replies: dict[int, str] = Field(
-        description="By seq, the agent of each reply that a model drew in that run."
+        description="By seq, the agent of each reply that a model drew in that run, in the order of drawing."
+    )
+    forked_at: int | None = Field(
+        None, description="If that run is a fork's, whose earlier replies are not searched."
     )
     ending: Ending | None = Field(None, description="Set once no more continuations will be planned.")
 

@@ -1,5 +1,6 @@
 """OUT/manifest.json: what a results folder holds, and all that is needed to continue it."""
 
+import itertools
 from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
@@ -10,11 +11,13 @@ from pipeline.core.spec import Cell, Frozen, ModelSpec, RunSpec, added, wording_
 from pipeline.results.store.forks import EDITED, Change, Search
 
 FORMAT_VERSION = 3
+UNNAMED = "unnamed-model"
+"""Stands for the model of imported transcripts that name none."""
 WITHHELD = ".withheld.invalid"
 """Ends the host that stands in an export for a private one."""
 
 Level = bool | int | float | str | None
-Command = Literal["run", "resume", "try", "fork", "why"]
+Command = Literal["run", "resume", "try", "fork", "why", "import"]
 
 
 class Factor(Frozen):
@@ -51,7 +54,13 @@ class PlannedCell(Frozen):
     drawn: dict[str, int] = added(
         {}, description="For each long list in a setting, the rows that one run reads."
     )
+    repeats: tuple[int, ...] = added(
+        (), description="Each seed's samples, where imported ones differ in number."
+    )
     changed: tuple[Change, ...] = added((), description="In a fork.")
+
+    def samples_by_seed(self, usual: int) -> Iterator[tuple[int, int]]:
+        return zip(self.seeds, self.repeats or itertools.repeat(usual), strict=False)
 
     @property
     def changes(self) -> tuple[Change, ...]:
@@ -101,6 +110,14 @@ class Manifest(Frozen):
     wordings: int = added(0, description="The length of its lists of wordings, if it has any.")
     exported: bool = added(False, description="It was made to be published, and has no journal.")
     search: Search | None = added(None)
+    imported: tuple[str, ...] = added(
+        (), description="The names of the files that its transcripts were read from."
+    )
+
+    @property
+    def independent(self) -> bool:
+        """Whether its runs are unmatched, and each has a seed of its own."""
+        return bool(self.imported) and self.items is None
 
     @property
     def is_open(self) -> bool:
@@ -113,12 +130,13 @@ class Manifest(Frozen):
 
     @property
     def planned_runs(self) -> int:
-        return sum(len(planned.seeds) for planned in self.cells) * self.samples
+        return sum(sum(planned.repeats) or len(planned.seeds) * self.samples for planned in self.cells)
 
     def specs(self) -> Iterator[RunSpec]:
         """Every planned run, cell by cell."""
-        samples = range(self.samples)
-        return (RunSpec(p.cell, seed, sample) for p in self.cells for seed in p.seeds for sample in samples)
+        for planned in self.cells:
+            for seed, samples in planned.samples_by_seed(self.samples):
+                yield from (RunSpec(planned.cell, seed, sample) for sample in range(samples))
 
     @property
     def columns(self) -> tuple[Factor, ...]:
@@ -132,7 +150,7 @@ class Manifest(Frozen):
     @property
     def unit(self) -> str:
         """What a repetition is called."""
-        return "item" if self.items else "repetition"
+        return "item" if self.items else "run" if self.independent else "repetition"
 
     @property
     def interval_unit(self) -> str:

@@ -1,12 +1,11 @@
 """Clears up after an embedded Ray, also when its driver is killed: Ray's agents outlive that by a minute.
 
-It runs as a script of its own, on the standard library alone, and acts when its stdin closes.
+It runs as a script of its own, and acts when its stdin closes.
 """
 
 import contextlib
 import os
 import shutil
-import signal
 import subprocess
 import sys
 import tempfile
@@ -14,12 +13,14 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+import psutil
+
 
 @contextlib.contextmanager
 def watched_folder(parent: str) -> Iterator[Path]:
     """A new folder. When this process ends, so do Ray's processes that were started in it."""
     folder = Path(tempfile.mkdtemp(prefix="mr", dir=parent)).resolve()
-    script = [sys.executable, "-I", "-S", __file__, str(folder)]
+    script = [sys.executable, "-P", __file__, str(folder)]
     silent = subprocess.DEVNULL
     with subprocess.Popen(
         script, stdin=subprocess.PIPE, stdout=silent, stderr=silent, start_new_session=True
@@ -29,13 +30,13 @@ def watched_folder(parent: str) -> Iterator[Path]:
 
 def end_processes_in(folder: Path) -> bool:
     found = False
-    for process in Path("/proc").glob("[0-9]*"):
-        with contextlib.suppress(OSError):
-            if (process / "cwd").readlink() != folder or int(process.name) == os.getpid():
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error, OSError):
+            if process.cwd() != str(folder) or process.pid == os.getpid():
                 continue
-            command = (process / "cmdline").read_bytes()
-            if command.startswith(b"ray::") or bytes(folder) in command:
-                os.kill(int(process.name), signal.SIGKILL)
+            command = " ".join(process.cmdline())
+            if command.startswith("ray::") or str(folder) in command:
+                process.kill()
                 found = True
     return found
 

@@ -20,7 +20,7 @@ def open_journal(folder: Folder, path: Path, folder_id: str, old: Manifest | Non
             f"{folder}/{MARK} is damaged. Delete it if {path} is the folder's latest journal."
         ) from None
     had_effects = mark > 0 or bool(
-        old and any(not m.scripted for p in old.cells for m in p.cell.models.values())
+        old and not old.imported and any(not m.scripted for p in old.cells for m in p.cell.models.values())
     )
     advice = "Without it the spend so far is unknown, so nothing more is spent. Give journal.path=, or use another out=."
     if had_effects and not path.exists():

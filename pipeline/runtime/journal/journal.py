@@ -104,7 +104,13 @@ class Journal:
 
     def _load(self, synchronous: str) -> None:
         # With an exclusive lock the write-ahead log needs no shared memory, which is what NFS cannot give.
-        for pragma in ("locking_mode = EXCLUSIVE", "journal_mode = WAL", f"synchronous = {synchronous}"):
+        # On macOS a plain fsync leaves the data in the drive's cache.
+        for pragma in (
+            "locking_mode = EXCLUSIVE",
+            "journal_mode = WAL",
+            f"synchronous = {synchronous}",
+            "fullfsync = ON",
+        ):
             self._db.execute(f"PRAGMA {pragma}")
         (version,) = self._db.execute("PRAGMA user_version").fetchone()
         if version == 0 and not self._db.execute("SELECT 1 FROM sqlite_master").fetchone():

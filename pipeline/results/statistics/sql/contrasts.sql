@@ -1,33 +1,42 @@
 -- Paired comparisons of two cells, and of two such comparisons.
 
+-- The means of `xs` and `ys` as if their runs were unmatched: Welch's interval, or Newcombe's if `by_counts`. Welch's is
+-- lengthened by the skewness of the difference of the two means.
+CREATE MACRO _unmatched(arms) AS TABLE
+WITH described AS (
+    SELECT *, len(xs) AS nx, len(ys) AS ny, list_avg(xs) AS mx, list_avg(ys) AS my, list_var_samp(xs) AS vx, list_var_samp(ys) AS vy,
+        sqrt(vx / nx + vy / ny) AS welch_se, welch_se ^ 4 / ((vx / nx) ^ 2 / (nx - 1) + (vy / ny) ^ 2 / (ny - 1)) AS welch_df
+    FROM query_table(arms)
+), shaped AS (
+    SELECT *, CASE WHEN by_counts THEN NULL
+            WHEN welch_se > 1e-13 * scale THEN _t_critical(alpha, welch_df)
+            WHEN welch_se IS NOT NULL THEN 0 * alpha END AS welch_q,
+        if(welch_q > 0, coalesce(_skew(xs, mx, welch_se), 0) / nx ^ 2 - coalesce(_skew(ys, my, welch_se), 0) / ny ^ 2, 0) AS welch_skew,
+        CASE WHEN by_counts AND welch_se IS NOT NULL THEN wilson(round(mx * nx), nx, z := z) END AS wx,
+        CASE WHEN by_counts AND welch_se IS NOT NULL THEN wilson(round(my * ny), ny, z := z) END AS wy
+    FROM described
+), lengthened AS (
+    SELECT *, t_interval(mx - my, welch_se, welch_skew, 1, welch_q) AS welch FROM shaped
+)
+SELECT *, mx AS level_mean, my AS baseline_mean,
+    coalesce(welch.low, mx - my - sqrt((mx - wx.low) ^ 2 + (wy.high - my) ^ 2)) AS unpaired_low,
+    coalesce(welch.high, mx - my + sqrt((wx.high - mx) ^ 2 + (my - wy.low) ^ 2)) AS unpaired_high
+FROM lengthened;
+
 -- All figures of a contrast, for rows like those of `_paired`.
 CREATE MACRO _contrasted(paired) AS TABLE
 WITH samples AS (
     SELECT *, CASE WHEN is_rate THEN 'Tango' ELSE 'paired t' END AS method FROM query_table(paired)
-), arms AS (
-    SELECT *, list_avg(xs) AS mx, list_avg(ys) AS my, list_var_samp(xs) AS vx, list_var_samp(ys) AS vy,
-        list_sum(xs) AS sx, list_sum(ys) AS sy, (n - 1) * (vx + vy) ^ 2 / (vx ^ 2 + vy ^ 2) AS welch_df
-    FROM _means('samples')
-), unpaired AS (
-    -- The same runs as if they were unmatched: Welch's interval, lengthened likewise, or Newcombe's for rates.
-    SELECT *,
-        CASE WHEN method = 'Tango' THEN NULL
-            WHEN vx + vy > 0 THEN _t_critical(alpha, welch_df)
-            WHEN n > 1 THEN 0 * alpha END AS welch_q,
-        _skew(xs, mx, sqrt(vx + vy)) - _skew(ys, my, sqrt(vx + vy)) AS welch_skew,
-        CASE WHEN method = 'Tango' AND n > 1 THEN wilson(sx, n, z := z) END AS wx,
-        CASE WHEN method = 'Tango' AND n > 1 THEN wilson(sy, n, z := z) END AS wy
-    FROM arms
-), lengthened AS (
-    SELECT *, t_interval(mean, sqrt((vx + vy) / n), if(varies, welch_skew, 0), n, welch_q) AS welch FROM unpaired
+), tested AS (
+    SELECT *, method = 'Tango' AS by_counts FROM _means('samples')
+), beside AS (
+    FROM _unmatched('tested')
 )
-SELECT c.*, c.mean AS diff, c.mx AS level_mean, c.my AS baseline_mean,
-    coalesce(c.welch.low, c.mean - sqrt((c.mx - c.wx.low) ^ 2 + (c.wy.high - c.my) ^ 2)) AS unpaired_low,
-    coalesce(c.welch.high, c.mean + sqrt((c.wx.high - c.mx) ^ 2 + (c.my - c.wy.low) ^ 2)) AS unpaired_high,
+SELECT c.*, c.mean AS diff,
     -- Where an arm never varies, matching saves exactly nothing, and what is left is rounding. Adding 0 turns -0 into 0.
     CASE WHEN c.varies THEN c.n * (round((c.vx + c.vy) / c.sd ^ 2 - 1, 9) + 0) END AS reps_saved,
     _is_skewed(c.skew) AS skewed, _note([_about_sample(c.n, c.varies), nullif(c.about, ''), c.look_note]) AS note
-FROM _holm('lengthened') c;
+FROM _holm('beside') c;
 
 -- Each pair of levels of a factor, the others fixed: the paired difference, level minus baseline.
 CREATE VIEW contrasts AS

@@ -134,33 +134,37 @@ WITH sized AS (
 )
 SELECT comparison, n, labelled, labelled >= _labelled_for_correction() AS is_corrected, means, centre, skew,
     list_stddev_samp(truths) AS sd, limits.low AS ci_low, limits.high AS ci_high, centre - q * se AS t_low, centre + q * se AS t_high,
-    CASE WHEN alpha IS NOT NULL THEN _t_p(t, df) END AS nominal_p,
+    CASE WHEN alpha IS NOT NULL THEN _t_p(t, df) END AS nominal_p, se, df, labels, repetitions, missing, last_turn,
     _about_judge(labels, labelled, repetitions, missing, last_turn) AS judge_note
 FROM studentised JOIN progress USING (comparison) LEFT JOIN most_wanted USING (comparison);
+
+CREATE VIEW _corrected_pairs AS
+WITH terms AS (
+    SELECT {'pair': pair, 'metric': metric} AS comparison, term, if(term = 1, level_cell, baseline_cell) AS cell, metric,
+        if(term = 1, 1, -1) AS weight, false AS is_ratio, look.alpha
+    FROM _pairs, _judged, _look look, (VALUES (1), (2)) sides(term)
+)
+FROM _corrected('terms');
 
 CREATE VIEW _corrected_contrasts AS
 WITH compared AS (
     SELECT *, {'pair': pair, 'metric': metric} AS comparison FROM _paired SEMI JOIN _judged USING (metric)
-), terms AS (
-    SELECT {'pair': pair, 'metric': metric} AS comparison, term, if(term = 1, level_cell, baseline_cell) AS cell, metric,
-        if(term = 1, 1, -1) AS weight, false AS is_ratio, look.alpha
-    FROM _pairs, _judged, _look look, (VALUES (1), (2)) sides(term)
 ), found AS MATERIALIZED (
-    FROM _corrected('terms')
+    FROM _corrected_pairs
 ), tested AS (
     -- A contrast that cannot be corrected yet still counts in Holm's family.
-    SELECT c.*, coalesce(f.labelled, 0) AS labelled, f.judge_note, r.means, r.centre, r.skew, r.sd, r.ci_low, r.ci_high,
+    SELECT c.*, coalesce(f.n, 0) AS n, coalesce(f.labelled, 0) AS labelled, f.judge_note, r.means, r.centre, r.skew, r.sd, r.ci_low, r.ci_high,
         r.t_low, r.t_high, r.nominal_p, look.look_note,
         CASE WHEN r.nominal_p IS NOT NULL THEN _over_looks(r.nominal_p, look.nominal, look.overall) WHEN f.n > 1 THEN 1 END AS p
     FROM compared c CROSS JOIN _look look LEFT JOIN found f USING (comparison)
     LEFT JOIN (FROM found WHERE is_corrected) r USING (comparison)
 )
 SELECT c.metric, c.factor, c.level, c.baseline, f.* EXCLUDE (_cell, _axis, _across),
-    coalesce(len(c.sample), 0) AS n, c.dropped, c.centre AS diff, c.ci_low, c.ci_high,
+    c.n, c.dropped, c.centre AS diff, c.ci_low, c.ci_high,
     if(c.nominal_p IS NULL, NULL, c.p) AS p, if(c.nominal_p IS NULL, NULL, c.p_holm) AS p_holm, 'corrected t' AS method,
     c.pending, c.sd, c.means[1] AS level_mean, c.means[2] AS baseline_mean,
     NULL::DOUBLE AS unpaired_low, NULL::DOUBLE AS unpaired_high, NULL::DOUBLE AS reps_saved, c.skew, _is_skewed(c.skew) AS skewed,
-    _note([_about_sample(coalesce(len(c.sample), 0), true), nullif(c.about, ''), c.judge_note, c.look_note]) AS note,
+    _note([_about_sample(c.n, true), nullif(c.about, ''), c.judge_note, c.look_note]) AS note,
     c.t_low, c.t_high, c.labelled, c.judge_note AS _judge_note
 FROM _holm('tested') c
 JOIN _others f ON f._cell = c.level_cell AND f._axis = c.axis AND f._across = c.axis
