@@ -13,8 +13,11 @@ from pipeline.judging.words import folded, unescaped
 
 MIN_QUOTE = 4
 """In letters, of which a Chinese, Japanese or Korean character is worth two."""
+SHORT_LINE = 20
+"""In a line of up to so many letters, such as "Answer: (D) 60", what follows the colon is evidence, however short."""
 _MAX_STARTS = 200
-_STRING_OR_LAST_COMMA = re.compile(r'("(?:\\.|[^"\\])*+")|,(?=\s*[}\]])', re.DOTALL)
+_STRING_OR_LAST_COMMA = re.compile(r'("(?:\\.|[^"\\])*+")|,(?:\s*\.\.\.)?(?=\s*[}\]])', re.DOTALL)
+"""Small models copy the dots of the form that they are shown."""
 _LINE_OPENING = re.compile(r"\s*(?:`+(?:json)?|\[)?\s*", re.IGNORECASE)
 # What a careful copy may still lose or change: spaces, escapes, emphasis and punctuation, except inside a number.
 _TYPOGRAPHY = re.compile(r"(?<=\d)([.,])(?=\d)|\\+[nrt]|([\W_])")
@@ -36,7 +39,7 @@ def checked_quote(quote: str, transcript: str) -> str:
     if sum(2 if unicodedata.east_asian_width(letter) == "W" else 1 for letter in wanted) < MIN_QUOTE:
         # All that an agent said may be "No".
         lines = (line for line in transcript.splitlines() if wanted or line.strip() == quote.strip())
-        if wanted not in map(_comparable, lines):
+        if not any(wanted in _endings(line) for line in lines):
             raise Unusable("the quote is too short to be evidence")
     elif wanted not in _comparable(transcript):
         raise Unusable("the quote is not in the transcript: copy one unbroken passage, word for word")
@@ -51,7 +54,8 @@ def read_verdict(reply: str, question: RubricQuestion, transcript: str, needs_qu
     if others:
         raise Unusable("the reply gives it different scores: give one")
     if score is None:
-        raise Unusable(f'"score" must be one of {", ".join(map(str, question.scale))}')
+        missing = "" if "score" in answers[-1] else 'there is no "score" beside "reason". '
+        raise Unusable(f'{missing}"score" must be one of {", ".join(map(str, question.scale))}')
     quote, reason = answers[-1].get("quote"), str(answers[-1].get("reason") or "")
     if not needs_quote:
         return Verdict(score, None, reason)
@@ -91,7 +95,10 @@ def _answers(reply: str, name: str) -> Iterator[tuple[bool, Any]]:
                 yield begins_line, None
             continue
         end = start + length
-        if name in answers:
+        if answers.keys() == {name, "score"} and isinstance(answers[name], dict):
+            # A brace was closed too soon. With one question there is no doubt whose score it is.
+            yield begins_line, {"score": answers["score"]} | answers[name]
+        elif name in answers:
             yield begins_line, answers[name]
 
 
@@ -105,6 +112,12 @@ def _score(given: Any, question: RubricQuestion) -> int | None:
     if text in numbers:
         return numbers[text]
     return meanings.get(_comparable(text)) if isinstance(given, str) and text[:1].isalpha() else None
+
+
+def _endings(line: str) -> list[str]:
+    """The whole line, and for a short one what follows a colon."""
+    whole = _comparable(line)
+    return [whole, *([_comparable(line.rpartition(":")[2])] if len(whole) <= SHORT_LINE else [])]
 
 
 def _comparable(text: str) -> str:

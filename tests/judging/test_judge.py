@@ -177,3 +177,18 @@ def test_a_part_without_a_verdict_leaves_the_item_without_one():
         return Action(json.dumps({"a": {"score": 0}, "b": None if unreadable else {"score": 0}}))
 
     assert judged(policy, LONG)[0] == {"a": 0, "b": None}
+
+
+def test_a_small_models_slips_of_form_lose_no_verdict():
+    question, transcript = RubricQuestion(name="right", question="Right?"), "Answer: (C) 40"
+    for reply in (
+        '{"right": {"reason": "It matches.", "quote": "Answer: (C) 40"}, "score": 1}',
+        '{"right": {"reason": "It matches.", "quote": "\\"(C) 40\\"", "score": 1}, ...}',
+    ):
+        assert read_verdict(reply, question, transcript, needs_quote=True).score == 1
+    for reply in (
+        '{"right": {"quote": "(C) 40"}, "polite": {"quote": null}, "score": 1}',
+        '{"right": {"reason": "It matches.", "quote": "(C) 40"}}',
+    ):
+        with pytest.raises(Unusable, match='there is no "score"'):
+            read_verdict(reply, question, transcript, needs_quote=True)
