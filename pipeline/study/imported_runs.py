@@ -111,14 +111,12 @@ class _Layout:
         if agent not in self._turns:
             self._turns[agent] = 0
             self._emit(agent, "spawn", role="agent", slot=agent)
-            opening = next((index for index, said in enumerate(told) if said.role != "system"), len(told))
-            if system := "\n\n".join(said.text for said in told[:opening]):
-                self._emit(agent, "context", number=0, system=system, tools=[])
-                messages.append({"role": "system", "content": system})
-            told = told[opening:]
         for said in told:
             text = f"{said.name}: {said.text}" if said.name else said.text
-            self._emit(agent, "message", turn=self._turns[agent], text=text)
+            if said.role == "system":
+                self._emit(agent, "context", number=0, system=text, tools=[])
+            else:
+                self._emit(agent, "message", turn=self._turns[agent], text=text)
             messages.append({"role": said.role, "content": text})
         return messages
 

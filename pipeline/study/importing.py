@@ -14,6 +14,7 @@ from pipeline.core.draws import Draws
 from pipeline.core.environment import Metric
 from pipeline.core.errors import InputError
 from pipeline.core.items import Item, fold
+from pipeline.core.redaction import redact
 from pipeline.core.script import Script
 from pipeline.core.spec import Cell, ModelSpec, RunSpec
 from pipeline.models.keys import load_keys
@@ -66,7 +67,8 @@ def import_transcripts(
     levels = gathering.levels_of(source, scores.by, [row.condition for row in rows], baseline, fewest=1)
     if len(rows) > MAX_RUNS:
         raise InputError(f"{source}: there are more than {MAX_RUNS:,} transcripts. Import some of them.")
-    names = tuple(dict.fromkeys(path.name for path in paths))
+    apart = len({path.name for path in paths}) == len(paths)
+    names = tuple(path.name if apart else f"{path.absolute().parent.name}/{path.name}" for path in paths)
     items, places = (
         _paired(rows, scores.pair, names[0]) if scores.pair else (None, _independent(rows, levels))
     )
@@ -123,10 +125,10 @@ def _rows(files: Sequence[ScoreFile], scores: GatheredScores, by: str | None) ->
             rows.append(
                 _Row(
                     label(scores.systems[index]),
-                    scores.items[index],
+                    tuple(redact(part, spare_words=True) for part in scores.items[index]),
                     conversation,
                     named or next((said.model for said in conversation if said.model), ""),
-                    label(record.get(questions[0])) if questions else "",
+                    redact(label(record.get(questions[0])), spare_words=True) if questions else "",
                     {name: _usable(values[index]) for name, values in scores.values.items()},
                 )
             )

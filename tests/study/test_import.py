@@ -21,6 +21,7 @@ from pipeline.report.viewer.app import Viewer
 from pipeline.results.editing import editing
 from pipeline.results.outside.compare import compare
 from pipeline.results.outside.gathering import ScoreColumns
+from pipeline.results.outside.messages import read_conversation
 from pipeline.results.reader.folder_reader import Reader
 from pipeline.results.store.schemas import JUDGING
 from pipeline.results.store.writing import put_rows
@@ -277,6 +278,50 @@ def test_every_form_gives_the_same_transcript(tmp_path):
     assert one(together, "SELECT count(DISTINCT condition) FROM runs") == 4
 
 
+@pytest.mark.parametrize(
+    "messages",
+    [
+        [
+            {"type": "human", "content": "Weather?", "name": None},
+            {"type": "ai", "content": "", "tool_calls": [{"id": "c", "name": "look", "args": {"day": 1}}]},
+            {"type": "tool", "content": "wet", "tool_call_id": "c", "observation": "none"},
+        ],
+        [
+            {"from": "human", "value": "Weather?"},
+            {"from": "function_call", "value": '{"name": "look", "arguments": {"day": 1}}'},
+            {"from": "observation", "value": "wet"},
+        ],
+        [
+            {"role": "user", "content": [{"text": "Weather?"}]},
+            {"type": "function_call", "call_id": "c", "id": "fc", "name": "look", "arguments": '{"day":1}'},
+            {"type": "function_call_output", "call_id": "c", "output": "wet"},
+        ],
+    ],
+)
+def test_other_libraries_messages_keep_their_speakers(messages):
+    asked, called, answered = read_conversation(messages)
+    assert (asked.role, asked.text, answered.role, answered.text) == ("user", "Weather?", "tool", "wet")
+    (call,) = called.calls
+    assert (called.role, called.name, call.name, call.arguments) == ("assistant", "", "look", '{"day":1}')
+    assert call.id == answered.call
+
+
+def test_speakers_nested_fields_and_late_system_prompts(tmp_path):
+    talk = [{"speaker": name, "role": "buyer", "text": "Hi."} for name in ("Ann", "Bo")]
+    talk.insert(1, {"role": "system", "content": "Be rude."})
+    rows = [{"id": n, "messages": talk, "info": {"reward": n}} for n in range(2)]
+    files = [lines(tmp_path / f"{name}.jsonl", rows) for name in ("old", "new")]
+    results, notices = imported(files, tmp_path / "out", values=["info.reward"])
+    assert "--pair id" in notices and results.sql("SELECT mean FROM estimates").rows() == [(0.5,)] * 2
+    kinds = results.sql(
+        "SELECT DISTINCT agent, kind FROM events WHERE kind IN ('reply', 'context', 'message')"
+    )
+    assert sorted(kinds.rows()) == [("Ann", "reply"), ("Bo", "context"), ("Bo", "reply")]
+    imported(files, tmp_path / "again")
+    with pytest.raises(InputError, match="Import their files together"):
+        pipeline.open(tmp_path / "out", tmp_path / "again", pool=True).sql("FROM runs")
+
+
 def test_bad_files_are_named_and_leave_nothing_and_keys_stay_out(tmp_path, monkeypatch):
     monkeypatch.setattr("pipeline.files.common.MAX_BYTES", 10_000)
     (tmp_path / "cut.jsonl.gz").write_bytes(gzip.compress(b"[1]" * 99)[:-9])
@@ -296,7 +341,11 @@ def test_bad_files_are_named_and_leave_nothing_and_keys_stay_out(tmp_path, monke
     assert not (tmp_path / "out").exists()
     monkeypatch.setenv("THEIR_API_KEY", key := "planted-5Qx7Lm2Zr9Tv4Kb8")
     told = [{"role": role, "content": f"Use {key}."} for role in ("user", "assistant")]
-    imported([lines(tmp_path / "key.json", [told])], tmp_path / "out")
+    imported(
+        [lines(tmp_path / "key.json", [{"messages": told, "question": key}])],
+        tmp_path / "out",
+        pair=["question"],
+    )
     assert key not in everything_in(tmp_path / "out")
     with pytest.raises(InputError, match="new or empty"):
         imported([tmp_path / "key.json"], tmp_path / "out")

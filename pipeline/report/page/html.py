@@ -48,7 +48,9 @@ def write_pages(source: ExhibitSource, abstract: Abstract, patience: float = PAT
     sections, undrawn = ([], []) if inquiry else metric_sections(source, abstract.comparisons)
     tables = {table.name.removeprefix("study-"): table for table in _tables(source)}
     dropped = source.frame("FROM contrasts").filter(pl.col("dropped") > 0)
-    tables["lost"] = Exhibit("study-lost", "Lost pairs", LOST, dropped)
+    tables["lost"] = Exhibit(
+        "study-lost", "Lost runs" if source.manifest.independent else "Lost pairs", LOST, dropped
+    )
     if trends(source):
         tables["trends"] = source.table("study-trends", "Trends", "FROM trends")
     if inquiry:

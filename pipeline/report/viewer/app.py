@@ -181,6 +181,8 @@ class Viewer:
         )
 
     def _pairs(self, snapshot: FolderState, query: Query) -> Response:
+        if snapshot.manifest.independent:
+            raise NotFound("These runs were imported without --pair, so they form no pairs.")
         ids = list(snapshot.cells.by_id)
         a, b = snapshot.cell(query.get("a", ids[0])), snapshot.cell(query.get("b", ids[min(1, len(ids) - 1)]))
         metric = chosen_metric(snapshot, query) or next(iter(_leading(snapshot)), "")

@@ -191,7 +191,7 @@ def gather_rows(files: Sequence[ScoreFile], columns: ScoreColumns) -> GatheredSc
         for metric in metrics:
             gathered.values[metric] += file.numbers(file.column(metric), columns.decimal)
     if not gathered.pair:
-        gathered.notices += [] if columns.independent else [_about_independence(files[0], bys[0])]
+        gathered.notices += [] if columns.independent else [_about_independence(files, bys[0])]
         return gathered
     if not (files[0].pair or columns.transcripts) and not (
         columns.pair and columns.values and (columns.by or not any(bys))
@@ -215,9 +215,10 @@ def _pair(file: ScoreFile, columns: ScoreColumns) -> list[str]:
     return [file.pair] if file.pair else [] if columns.transcripts else _usual_pair(file, columns.by)
 
 
-def _about_independence(file: ScoreFile, by: str | None) -> str:
-    for name in _usual_pair(file, by):
-        if 1 < len(set(map(label, file.cells(name)))) < len(file.table.records):
+def _about_independence(files: Sequence[ScoreFile], by: str | None) -> str:
+    for name in _usual_pair(files[0], by):
+        labels = [label(cell) for file in files for cell in file.cells(name)]
+        if 1 < len(set(labels)) < len(labels):
             return (
                 f"The rows are taken as independent, though '{name}' repeats. If such rows share a task, their "
                 f"intervals are wrong without --pair {name}."

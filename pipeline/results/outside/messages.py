@@ -12,10 +12,12 @@ from pipeline.core.speech import separate
 _ROLES = {
     **dict.fromkeys(("system", "developer"), "system"),
     **dict.fromkeys(("user", "human"), "user"),
-    **dict.fromkeys(("assistant", "agent", "ai", "gpt", "model"), "assistant"),
-    **dict.fromkeys(("tool", "function"), "tool"),
+    **dict.fromkeys(("assistant", "agent", "ai", "gpt", "model", "function_call"), "assistant"),
+    **dict.fromkeys(("tool", "function", "observation", "function_call_output"), "tool"),
 }
-_SPEAKERS, _TEXTS = ("role", "source", "from", "speaker", "name"), ("content", "message", "text", "value")
+_ROLE_FIELDS = ("role", "source", "from", "type")
+_TEXTS = ("content", "message", "text", "value", "output")
+_CALLS = ("tool_calls", "function_call", "arguments")
 _THOUGHTS = ("thinking", "reasoning", "redacted_thinking")
 
 
@@ -35,9 +37,7 @@ class Said:
 
 def is_message(value: object) -> bool:
     if isinstance(value, Mapping):
-        return any(map(value.__contains__, _SPEAKERS)) and any(
-            map(value.__contains__, (*_TEXTS, "tool_calls"))
-        )
+        return bool(_speaker(value)) and any(map(value.__contains__, (*_TEXTS, *_CALLS)))
     return isinstance(value, list) and len(value) == 2 and all(isinstance(part, str) for part in value)
 
 
@@ -46,7 +46,7 @@ def is_conversation(value: object) -> bool:
 
 
 def read_conversation(messages: object) -> list[Said]:
-    """Raises ValueError. Speakers who are not all chat roles are agents, each with that name."""
+    """Raises ValueError. A speaker who is no chat role is an agent of that name."""
     if isinstance(messages, str) and messages.lstrip().startswith("["):  # A spreadsheet's cell.
         messages = json.loads(messages)
     if not isinstance(messages, list):
@@ -57,11 +57,14 @@ def read_conversation(messages: object) -> list[Said]:
                 f"message {number} is neither a chat message with a role and a content, nor [speaker, text]."
             )
     given = [one if isinstance(one, Mapping) else {"speaker": one[0], "text": one[1]} for one in messages]
-    speakers = [str(_first(message, _SPEAKERS) or "").strip() for message in given]
-    is_chat = all(speaker.lower() in _ROLES for speaker in speakers)
+    is_chat = all(_speaker(message).lower() in _ROLES for message in given)
     said: list[Said] = []
-    for number, (message, speaker) in enumerate(zip(given, speakers, strict=True), 1):
-        has_role = is_chat or speaker.lower() == "system" or ("role" in message and speaker.lower() in _ROLES)
+    for number, message in enumerate(given, 1):
+        speaker = _speaker(message)
+        # Among named speakers, one who is called Agent or User is a speaker like the others.
+        has_role = speaker.lower() in _ROLES and (
+            is_chat or "speaker" not in message or speaker.lower() == "system"
+        )
         role, name = (
             (_ROLES[speaker.lower()], message.get("name") or "") if has_role else ("assistant", speaker)
         )
@@ -74,6 +77,13 @@ def read_conversation(messages: object) -> list[Said]:
                 f"message {number} has a part or a tool call of an unknown form ({error!r})."
             ) from None
     return said
+
+
+def _speaker(message: Mapping[str, Any]) -> str:
+    """Its chat role, or else its name. A `type` that is no role names nobody."""
+    values = [str(message[field]).strip() for field in _ROLE_FIELDS if message.get(field)]
+    role = next((value for value in values if value.lower() in _ROLES), None)
+    return str(message.get("speaker") or role or _first(message, ("name", *_ROLE_FIELDS[:-1])) or "").strip()
 
 
 def _parts(message: Mapping[str, Any], blank: Said) -> Iterator[Said]:
@@ -89,7 +99,11 @@ def _parts(message: Mapping[str, Any], blank: Said) -> Iterator[Said]:
     if blank.role == "tool":
         error = message.get("error")
         text = text or _text(error.get("message") if isinstance(error, Mapping) else error)
-        yield replace(blank, text=text, call=message.get("tool_call_id") or "", ok=not error)
+        yield replace(blank, text=text, call=_first(message, ("tool_call_id", "call_id")) or "", ok=not error)
+    elif (
+        _speaker(message) == "function_call"
+    ):  # ShareGPT has it as JSON in the text, and the Responses API as an item.
+        yield replace(blank, name="", calls=(_call(json.loads(text) if text else message),))
     elif blank.role == "assistant":
         thought, speech = separate(text or _text(message.get("refusal")))
         apart = [_text(_first(one, (*_THOUGHTS, "text"))) for one in blocks if one.get("type") in _THOUGHTS]
@@ -101,7 +115,8 @@ def _parts(message: Mapping[str, Any], blank: Said) -> Iterator[Said]:
         )
     elif text or not results:
         yield replace(blank, text=text)
-    for result in (message.get("observation") or {}).get("results") or ():
+    observed = message.get("observation")
+    for result in observed.get("results") or () if isinstance(observed, Mapping) else ():
         answers = result.get("source_call_id") or ""
         yield Said("tool" if answers else "user", _text(result.get("content")), call=answers)
 
@@ -110,12 +125,12 @@ def _call(given: Mapping[str, Any]) -> ToolCall:
     inner = given["function"] if isinstance(given.get("function"), Mapping) else given
     name, arguments = (
         _first(inner, ("name", "function_name", "function")),
-        _first(inner, ("arguments", "input")),
+        _first(inner, ("arguments", "input", "args")),
     )
     if not isinstance(name, str):
         raise TypeError("a call without a name")
     written = arguments if isinstance(arguments, str) else to_json(arguments or {})
-    return ToolCall(str(_first(given, ("id", "tool_call_id")) or ""), name, written)
+    return ToolCall(str(_first(given, ("call_id", "id", "tool_call_id")) or ""), name, written)
 
 
 def _text(content: Any) -> str:
@@ -124,8 +139,10 @@ def _text(content: Any) -> str:
         return content or ""
     if isinstance(content, list):
         return "\n".join(filter(None, map(_text, content)))
-    if not isinstance(content, Mapping) or "type" not in content:
+    if not isinstance(content, Mapping):
         return to_json(content)
+    if "type" not in content:
+        return _text(content["text"]) if content.keys() == {"text"} else to_json(content)
     if content["type"] in ("tool_use", "tool_result", *_THOUGHTS):
         return ""
     text = _first(content, ("text", "refusal"))

@@ -1,7 +1,8 @@
 """Opens files of transcripts as tables, with a row for each transcript and a column that holds its messages."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,8 @@ def open_transcripts(
     paths: Sequence[Path], messages: str | None, headings: Collection[str]
 ) -> list[ScoreFile]:
     """Files that each hold one transcript become the rows of one table, with the columns `file` and `folder`."""
-    files = [_with_messages(_open(path, [messages or "", *USUAL, *headings]), messages) for path in paths]
+    named = [*filter(None, [messages]), *headings]
+    files = [_with_messages(_with_nested(_open(path, [*USUAL, *named]), named), messages) for path in paths]
     if len(files) == 1 or any(len(file.table.records) > 1 or file.pair for file in files):
         return files
     records = {
@@ -86,6 +88,20 @@ def _as_row(document: Any) -> Any:
             document.get("extra") or {}
         )
     return document
+
+
+def _with_nested(file: ScoreFile, names: Iterable[str]) -> ScoreFile:
+    """A name such as info.reward becomes a column."""
+
+    def inside(value: Any, key: str) -> Any:
+        return value.get(key) if isinstance(value, dict) else None
+
+    for name in (name for name in names if "." in name and name not in file.table.columns):
+        for record in file.table.records.values():
+            if (value := reduce(inside, name.split("."), record)) is not None:
+                record[name] = value
+        file = replace(file, table=replace(file.table, columns=columns_of(file.table.records.values())))
+    return file
 
 
 def _with_messages(file: ScoreFile, named: str | None) -> ScoreFile:

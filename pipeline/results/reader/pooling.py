@@ -92,6 +92,9 @@ def warn_of_differences(studies: Sequence[FolderContents]) -> None:
 
 def _obstacles(first: FolderContents, second: FolderContents) -> Iterator[str]:
     one, other = first.manifest, second.manifest
+    if one.imported or other.imported:
+        yield "Imported runs have no seeds to tell them apart. Import their files together, with --by."
+        return
     if one.env != other.env:
         yield f"Their environments are {one.env} and {other.env}."
     if (one.items and one.items.hash) != (other.items and other.items.hash):
