@@ -13,7 +13,7 @@ from pipeline.core.host import reply_key
 from pipeline.core.records import Effect, Event, Reply
 from pipeline.core.spec import Fork
 from pipeline.results.scores.stored_run import StoredEvent
-from pipeline.results.store.forks import KINDS, ORIGINAL, Change, change_of
+from pipeline.results.store.forks import KINDS, ORIGINAL, Change
 from pipeline.results.store.inputs import list_table
 from pipeline.results.store.manifest import PlannedCell
 from pipeline.study.rerunning import Rerun
@@ -134,7 +134,7 @@ class FinishedRun:
     def _earlier_edits(self, events: Sequence[Event]) -> Iterator[Change]:
         """If the run is itself a fork's."""
         for event in events if self._planned.changes else ():
-            change = change_of(StoredEvent.of(vars(event)), self._planned.changes)
+            change = StoredEvent.of(vars(event)).change_among(self._planned.changes)
             if change and not change.resampled:
                 yield change.model_copy(update={"seq": event.seq})
 

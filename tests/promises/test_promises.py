@@ -28,7 +28,7 @@ PRICES = {"input": 3.0, "output": 15.0, "cached_input": 3.0, "cache_write": 3.0}
 
 THROUGH_RUN = {"play", "submit"}
 FREE = {
-    *("cancel", "compact", "compare", "exclude", "export", "genes", "label", "new", "node", "plan"),
+    *("cancel", "compact", "compare", "exclude", "export", "genes", "import", "label", "new", "node", "plan"),
     *("reconcile", "replay", "report", "score", "sql", "status", "view"),
 }
 SPENDERS = {"run": "run", "resume": "resume", "try_once": "try", "sweep_into": "fork", "judge": "judge"}

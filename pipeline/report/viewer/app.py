@@ -33,7 +33,7 @@ from pipeline.results.api import Results
 from pipeline.results.reader.folder_reader import Reader
 from pipeline.results.statistics.claims import level_text
 from pipeline.results.store.folder import Folder
-from pipeline.results.store.forks import ORIGINAL, change_of, purpose
+from pipeline.results.store.forks import ORIGINAL, purpose
 
 RUNS_PER_PAGE, ENTRIES_PER_PAGE, ROWS_PER_PAGE = 100, 300, 150
 METRIC_COLUMNS, CELL_COLUMNS = 5, 12
@@ -46,7 +46,6 @@ _HELPERS = (
     about_import,
     arguments_of,
     cause_in,
-    change_of,
     clock,
     differing_calls,
     fields_of,

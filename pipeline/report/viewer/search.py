@@ -17,7 +17,6 @@ from pipeline.report.viewer.marks import pattern_of
 from pipeline.report.viewer.transcript import arguments_of, event_rows, fields_of
 from pipeline.results.reader.folder_reader import Reader
 from pipeline.results.scores.stored_run import StoredEvent
-from pipeline.results.store.forks import change_of
 
 RUNS_PER_PAGE = 25
 PLACES_PER_RUN, PLACES_IN_ONE_RUN = 3, 1000
@@ -124,7 +123,7 @@ class Search:
             return
         changes = run.cell.planned.changes
         for row in table.filter(likely).to_pylist():
-            change = change_of(StoredEvent.of(row), changes) if changes and "seq" in row else None
+            change = StoredEvent.of(row).change_among(changes) if changes and "seq" in row else None
             edited = change is not None and not change.resampled
             texts = [] if edited and self._scope == "wrote" else self._texts(row)
             if match := next(filter(None, map(self._pattern.search, texts)), None):

@@ -139,7 +139,11 @@ class Inquiry:
             {"condition": planned.cell.condition, "agent": row["agent"], "metric": self.search.metric}
             | {"resampled": row["resampled_mean"], "kept": row["kept_mean"]},
         ).to_dicts()
-        said = [(event, one["run_id"]) for one in otherwise if change.is_of(event := StoredEvent.of(one))]
+        said = [
+            (event, one["run_id"])
+            for one in otherwise
+            if (event := StoredEvent.of(one)).change_among([change])
+        ]
         first = {event.text: (run, event.seq) for event, run in reversed(said)}
         counts = Counter(event.text for event, _ in said).most_common()
         return Suspect(row, change.before or "", [Alternative(text, n, *first[text]) for text, n in counts])

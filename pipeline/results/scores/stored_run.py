@@ -2,7 +2,7 @@
 
 import json
 import textwrap
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 import pyarrow as pa
 
 from pipeline.results.scores.table import EVERY_METRIC
+from pipeline.results.store.forks import Change
 from pipeline.results.store.manifest import Level
 from pipeline.terminal import printable
 
@@ -38,6 +39,13 @@ class StoredEvent:
             case ("message", {"text": text}) | ("context", {"system": text}) | ("tool", {"output": text}):
                 return str(text)
         return json.dumps(self.payload, ensure_ascii=False)
+
+    def change_among(self, changes: Iterable[Change]) -> Change | None:
+        """A reply is known by its turn, since it comes at another time if it gains or loses an outside tool."""
+        turn = (self.agent, self.payload["turn"]) if self.kind == "reply" else None
+        return next(
+            (one for one in changes if (one.reply == turn if one.reply else one.seq == self.seq)), None
+        )
 
 
 class Transcript(str):

@@ -1,14 +1,10 @@
 """What a manifest says of a folder of continuations, beside their cells."""
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from pydantic import Field
 
 from pipeline.core.spec import Cell, Frozen
-
-if TYPE_CHECKING:
-    from pipeline.results.scores.stored_run import StoredEvent
 
 FORK_REPS, SEARCH_CONTINUATIONS = 10, 100
 """The defaults."""
@@ -42,12 +38,6 @@ class Change(Frozen):
     def name(self) -> str:
         return f"event {self.seq}" + (f" ({self.what})" if self.what else "")
 
-    def is_of(self, event: "StoredEvent") -> bool:
-        """A reply comes at another time if it now calls an outside tool, or no longer does."""
-        if self.reply is None:
-            return event.seq == self.seq
-        return event.kind == "reply" and (event.agent, event.payload["turn"]) == self.reply
-
 
 class Search(Frozen):
     """The search for the reply that caused a run's outcome. The folder's first cell is that run."""
@@ -65,7 +55,3 @@ class Search(Frozen):
 
 def purpose(cell: Cell) -> str:
     return cell.condition.partition("-")[0]
-
-
-def change_of(event: "StoredEvent", changes: Iterable[Change]) -> Change | None:
-    return next((change for change in changes if change.is_of(event)), None)
