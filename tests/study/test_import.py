@@ -287,7 +287,7 @@ def test_every_form_gives_the_same_transcript(tmp_path):
             {"type": "tool", "content": "wet", "tool_call_id": "c", "observation": "none"},
         ],
         [
-            {"from": "human", "value": "Weather?"},
+            {"from": "Human.", "value": "Weather?"},
             {"from": "function_call", "value": '{"name": "look", "arguments": {"day": 1}}'},
             {"from": "observation", "value": "wet"},
         ],

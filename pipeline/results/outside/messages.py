@@ -8,6 +8,7 @@ from typing import Any
 from pipeline.core.encoding import to_json
 from pipeline.core.records import ToolCall
 from pipeline.core.speech import separate
+from pipeline.files.common import category_of
 
 _ROLES = {
     **dict.fromkeys(("system", "developer"), "system"),
@@ -57,17 +58,13 @@ def read_conversation(messages: object) -> list[Said]:
                 f"message {number} is neither a chat message with a role and a content, nor [speaker, text]."
             )
     given = [one if isinstance(one, Mapping) else {"speaker": one[0], "text": one[1]} for one in messages]
-    is_chat = all(_speaker(message).lower() in _ROLES for message in given)
+    is_chat = all(_role(_speaker(message)) for message in given)
     said: list[Said] = []
     for number, message in enumerate(given, 1):
         speaker = _speaker(message)
         # Among named speakers, one who is called Agent or User is a speaker like the others.
-        has_role = speaker.lower() in _ROLES and (
-            is_chat or "speaker" not in message or speaker.lower() == "system"
-        )
-        role, name = (
-            (_ROLES[speaker.lower()], message.get("name") or "") if has_role else ("assistant", speaker)
-        )
+        has_role = _role(speaker) and (is_chat or "speaker" not in message or _role(speaker) == "system")
+        role, name = (_role(speaker), message.get("name") or "") if has_role else ("assistant", speaker)
         try:
             said += _parts(
                 message, Said(role, "", str(name), model=_text(_first(message, ("model", "model_name"))))
@@ -79,10 +76,15 @@ def read_conversation(messages: object) -> list[Said]:
     return said
 
 
+def _role(speaker: str) -> str:
+    """Empty for a name that is no chat role."""
+    return _ROLES.get(category_of(speaker) or "", "")
+
+
 def _speaker(message: Mapping[str, Any]) -> str:
     """Its chat role, or else its name. A `type` that is no role names nobody."""
     values = [str(message[field]).strip() for field in _ROLE_FIELDS if message.get(field)]
-    role = next((value for value in values if value.lower() in _ROLES), None)
+    role = next((value for value in values if _role(value)), None)
     return str(message.get("speaker") or role or _first(message, ("name", *_ROLE_FIELDS[:-1])) or "").strip()
 
 
