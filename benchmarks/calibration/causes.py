@@ -1,7 +1,7 @@
 """How often `matchrep why` names a planted reply, and how often it names one where there is none.
 
 The engine, the forks, the search and the SQL are the shipped ones. Only the folder and the HTTP server are left out,
-which would take ten times as long.
+to save time.
 """
 
 import asyncio
