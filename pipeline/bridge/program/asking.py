@@ -68,10 +68,6 @@ def tool_of(kind: object, function: Body) -> ToolSchema:
     return {"type": "function", "function": described | ({"strict": True} if function.get("strict") else {})}
 
 
-def tool_call(call_id: str, name: str, arguments: str) -> Body:
-    return {"id": call_id, "type": "function", "function": {"name": name, "arguments": arguments}}
-
-
 def portable(messages: Iterable[Message]) -> list[Message]:
     """In a form that every provider takes: one system message, which comes first, and no empty message."""
     result: list[Message] = []

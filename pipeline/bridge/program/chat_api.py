@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pipeline.bridge.program import asking
 from pipeline.bridge.program.asking import Asked, Body
-from pipeline.core.records import Message, Reply
+from pipeline.core.records import Message, Reply, ToolCall
 
 _USED = ("messages", "tools", "tool_choice", "response_format", "stop", "n")
 
@@ -36,7 +36,7 @@ def write(name: str, text: str, reply: Reply) -> Body:
     message: Body = {"role": "assistant", "content": None if refused or (reply.calls and not text) else text}
     message["refusal"] = text if refused else None
     if reply.calls:
-        message["tool_calls"] = [asking.tool_call(call.id, call.name, call.arguments) for call in reply.calls]
+        message["tool_calls"] = [call.as_message_part() for call in reply.calls]
     ordinary = "tool_calls" if reply.calls else "stop"
     finish = {"length": "length", "refusal": "content_filter"}.get(reply.stop, ordinary)
     return {
@@ -71,7 +71,7 @@ def _message(given: Body) -> Message:
     message = {"role": given["role"], "content": asking.text_of(given.get("content") or given.get("refusal"))}
     if calls := given.get("tool_calls"):
         message["tool_calls"] = [
-            asking.tool_call(call["id"], call["function"]["name"], call["function"]["arguments"])
+            ToolCall(call["id"], call["function"]["name"], call["function"]["arguments"]).as_message_part()
             for call in calls
         ]
     kept = {"tool": "tool_call_id", "user": "name"}.get(given["role"], "")

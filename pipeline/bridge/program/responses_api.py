@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pipeline.bridge.program import asking
 from pipeline.bridge.program.asking import Asked, Body
-from pipeline.core.records import Message, Reply
+from pipeline.core.records import Message, Reply, ToolCall
 
 _USED = ("input", "instructions", "tools", "tool_choice", "text", "previous_response_id", "store", "include")
 
@@ -25,7 +25,7 @@ def read(body: Body) -> Asked:
             case "function_call":
                 if messages[-1]["role"] != "assistant":
                     messages.append({"role": "assistant", "content": ""})
-                call = asking.tool_call(item["call_id"], item["name"], item["arguments"])
+                call = ToolCall(item["call_id"], item["name"], item["arguments"]).as_message_part()
                 messages[-1].setdefault("tool_calls", []).append(call)
             case "function_call_output":
                 messages.append(
