@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 
 import pyarrow.compute as pc
 
@@ -64,9 +64,8 @@ def with_next_step(
     cells, seeds = {planned.cell.condition: planned for planned in manifest.cells}, manifest.seeds
     for point in step.points:
         fresh = tuple(range(len(seeds), len(seeds) + step.times))
-        for new in _cells_at(run, seqs, point, step):
-            planned = cells.get(new.cell.condition, new)
-            cells[new.cell.condition] = planned.model_copy(update={"seeds": (*planned.seeds, *fresh)})
+        for planned in _cells_at(run, cells, seqs[point - 1], step) if point else [cells[START]]:
+            cells[planned.cell.condition] = planned.model_copy(update={"seeds": (*planned.seeds, *fresh)})
         seeds += fresh
     condition, *others = manifest.factors
     return manifest.model_copy(
@@ -80,11 +79,9 @@ def with_next_step(
     )
 
 
-def _cells_at(run: FinishedRun, seqs: Sequence[int], point: int, step: Step) -> Iterator[PlannedCell]:
-    if point == 0:
-        yield run.resampled(START, run.events[seqs[0]])
-        return
-    event = run.events[seqs[point - 1]]
+def _cells_at(run: FinishedRun, known: Mapping[str, PlannedCell], seq: int, step: Step) -> list[PlannedCell]:
+    """The two sides of a reply's test, or the cell that goes on from it, whose history is cut only once."""
+    event = run.events[seq]
     if step.ending:
-        yield run.resampled(f"{RESAMPLED}-{event.seq}", event)
-    yield run.kept_as_drawn(f"{KEPT if step.ending else AFTER}-{event.seq}", event)
+        return [run.resampled(f"{RESAMPLED}-{seq}", event), run.kept_as_drawn(f"{KEPT}-{seq}", event)]
+    return [known.get(f"{AFTER}-{seq}") or run.kept_as_drawn(f"{AFTER}-{seq}", event)]
