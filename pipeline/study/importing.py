@@ -69,15 +69,23 @@ def import_transcripts(
         raise InputError(f"{source}: there are more than {MAX_RUNS:,} transcripts. Import some of them.")
     apart = len({path.name for path in paths}) == len(paths)
     names = tuple(path.name if apart else f"{path.absolute().parent.name}/{path.name}" for path in paths)
-    items, places = (
-        _paired(rows, scores.pair, names[0]) if scores.pair else (None, _independent(rows, levels))
-    )
-    if items and len(levels) > 1 and len({seed for _, seed in places}) == len(places):
+    items: StoredItems | None = None
+    tables: dict[str, pa.Table] = {}
+    if scores.pair:
+        hashed, table, places = _paired(rows, scores.pair)
+        samples = max(map(len, places.values()))
+        items, tables = (
+            StoredItems(file=names[0], hash=hashed, count=len(table), samples=samples),
+            {hashed: table},
+        )
+    else:
+        places = _independent(rows, levels)
+    seeds = tuple(range(len({seed for _, seed in places})))
+    if items and len(levels) > 1 and len(seeds) == len(places):
         raise InputError(
             f"{source}: no {scores.pair} occurs at two levels of {scores.by}, so nothing is paired."
         )
-    cells = _cells(levels, places, items[0] if items else None)
-    seeds = tuple(range(len({seed for _, seed in places})))
+    cells = _cells(levels, places, items)
     manifest = Manifest(
         id=uuid.uuid4().hex,
         study=Path(out).absolute().name,
@@ -93,11 +101,11 @@ def import_transcripts(
         analysis={},
         config=Operations().model_dump(mode="json"),
         history=(invocation("import", arguments, None),),
-        items=items[0].model_copy(update={"samples": max(map(len, places.values()))}) if items else None,
+        items=items,
         imported=names,
     )
     with new_folder(out) as folder:
-        _write(folder, manifest, places, Inputs(folder, {items[0].hash: items[1]} if items else {}))
+        _write(folder, manifest, places, Inputs(folder, tables))
     if items and (lone := sum(len(planned.seeds) < len(seeds) for planned in cells)):
         return [
             *scores.notices,
@@ -147,8 +155,8 @@ Places = dict[tuple[str, int], list[_Row]]
 """The samples at each condition and seed."""
 
 
-def _paired(rows: Sequence[_Row], pair: str, file: str) -> tuple[tuple[StoredItems, pa.Table], Places]:
-    """Whatever pairs the rows becomes the study's items."""
+def _paired(rows: Sequence[_Row], pair: str) -> tuple[str, pa.Table, Places]:
+    """Whatever pairs the rows becomes the study's items. Gives their hash and table too."""
     questions = {" / ".join(row.item): row.question for row in reversed(rows)}
     hashed, table = items_table(
         [
@@ -160,7 +168,7 @@ def _paired(rows: Sequence[_Row], pair: str, file: str) -> tuple[tuple[StoredIte
     places: Places = defaultdict(list)
     for row in rows:
         places[row.condition, seeds[" / ".join(row.item)]].append(row)
-    return (StoredItems(file=file, hash=hashed, count=len(seeds), samples=1), table), places
+    return hashed, table, places
 
 
 def _independent(rows: Sequence[_Row], levels: Sequence[str]) -> Places:
