@@ -1,12 +1,15 @@
 """Runs a command line in the sandbox, which has Python but no shell."""
 
+import json
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from importlib.resources import files
 from typing import Literal
 
 from pipeline.core.errors import InputError
 from pipeline.sandbox.runtime import TEST_PACKAGES
+from pipeline.sandbox.suites import ALL_PASSED, OUTCOMES, Outcomes
 
 _START = {
     "script": "sys.path.insert(0, os.path.dirname(os.path.abspath(target)))\n"
@@ -47,15 +50,31 @@ def parse_command(command: str) -> tuple[Literal["script", "-m", "-c"], str, lis
     )
 
 
-def program_for(command: str, variables: Mapping[str, str]) -> str:
+def runs_tests(command: str) -> bool:
+    return parse_command(command)[:2] in (("-m", "pytest"), ("-m", "unittest"))
+
+
+def program_for(command: str, variables: Mapping[str, str], tests: Sequence[str] = ()) -> str:
+    """Packages under `src` can be imported, as if installed. pytest and unittest pass only if all of `tests` do."""
     way, target, arguments = parse_command(command)
     printable = {name: value.replace("\0", "") for name, value in variables.items()}
+    start = _START[way]
+    if runs_tests(command):
+        source = (files("pipeline.sandbox") / "suites.py").read_text(encoding="utf-8")
+        start = f"suites = {{}}\nexec({source!a}, suites)\nsuites['run'](target, sys.argv[1:], {[*tests]!a})"
     return (
-        f"import os, runpy, sys\nos.environ.update({printable!a})\nsys.path.append({TEST_PACKAGES!a})\n"
-        f"target = {target!a}\nsys.argv = [target, *{arguments!a}]\n{_START[way]}\n"
+        f"import os, runpy, sys\nos.environ.update({printable!a})\n"
+        f"sys.path += [{TEST_PACKAGES!a}, os.path.abspath('src')]\n"
+        f"target = {target!a}\nsys.argv = [target, *{arguments!a}]\n{start}\n"
     )
 
 
-def succeeded(output: str) -> bool:
-    """Whether the code that gave this output ended with status 0."""
-    return not _FAILURE.search(output)
+def succeeded(output: str, tests: Sequence[str] = ()) -> bool:
+    """Whether the code that gave this output ended with status 0, and not before its `tests` had passed."""
+    return not _FAILURE.search(output) and (not tests or ALL_PASSED in output)
+
+
+def outcomes_in(output: str) -> tuple[str, Outcomes]:
+    """What pytest or unittest printed when no test was required, and how each test ended."""
+    printed, found, rest = output.partition(f"\n{OUTCOMES}")
+    return printed, json.loads(rest.partition("\n")[0]) if found else {}

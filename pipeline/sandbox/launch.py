@@ -70,9 +70,9 @@ async def run_code(request: CodeRequest, limits: Limits = DEFAULT_LIMITS) -> Cod
         abandoned.set()
 
 
-def run_now(request: CodeRequest) -> CodeResult:
+def run_now(request: CodeRequest, limits: Limits = DEFAULT_LIMITS) -> CodeResult:
     """Like `run_code`, outside any run."""
-    return _run(request, DEFAULT_LIMITS, threading.Event())
+    return _run(request, limits, threading.Event())
 
 
 @cache

@@ -6,6 +6,12 @@ from pipeline.envs.swarm.exam import preview
 from pipeline.solver.solution import Answer, Solution
 from pipeline.terminal import say
 
+BASES: dict[str | None, str] = {
+    "agreement": "by agreement: {} members reached it apart, and nobody read their working",
+    "steps": "by review: another member checked each step",
+    "standards": "by review: another member checked it against the standards",
+}
+
 
 def print_solution(solution: Solution) -> None:
     for answer in solution.answers:
@@ -23,12 +29,13 @@ def print_solution(solution: Solution) -> None:
 def _print_answer(answer: Answer, check: str | None) -> None:
     say(f"Answer: {'none yet' if answer.answer is None else answer.answer}")
     why = f"; stopped for {answer.stopped.replace('_', ' ')}" if answer.stopped else ""
-    basis = f"independent origins: {answer.support}"
+    basis = BASES.get(answer.verified_by, "independent origins: {}").format(answer.support)
     if check:
         basis = f"{check} {'passes' if answer.verified else 'has not passed'}"
     say(f"Verified: {'yes' if answer.verified else 'no'} ({basis}{why})")
     if answer.files:
-        say(f"Files: {answer.files}{'' if check else ' (nobody has checked them)'}")
+        read = check or answer.verified_by in ("steps", "standards")
+        say(f"Files: {answer.files}{'' if read else ' (nobody has checked them)'}")
     for label, names in (("changed", answer.changed), ("deleted", answer.deleted)):
         if names:
             say(f"  {label}: {', '.join(names)}")

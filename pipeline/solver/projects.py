@@ -8,12 +8,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pipeline import sandbox
 from pipeline.core import InputError, digest
 from pipeline.envs.swarm.project import LIMITS, Files, Project, apply, fault
 from pipeline.results.store.folder import Folder
-from pipeline.sandbox import CodeRequest, parse_command, succeeded
-from pipeline.terminal import notice
+from pipeline.sandbox import parse_command, runs_tests
 
 if TYPE_CHECKING:
     from pipeline.results.api import Results
@@ -21,7 +19,6 @@ if TYPE_CHECKING:
 Paths = Sequence[str | os.PathLike[str]]
 
 _TEST = re.compile(r"(^|/)(tests?/|test[^/]*\.py$|[^/]*_test\.py$)")
-_NO_TESTS = re.compile(r"ERROR: (file or directory )?not found: |\[exit status 5\]\Z")
 
 
 def read_project(paths: Paths, check: str | None, protect: Paths, results: Sequence[Path]) -> Project:
@@ -50,7 +47,7 @@ def read_project(paths: Paths, check: str | None, protect: Paths, results: Seque
         way, target, arguments = parse_command(check)
         if way == "script" and target not in files:
             raise InputError(f"The check runs {target}, which is not among the files. Add --file {target}.")
-        for word in [target, *arguments] if target in ("pytest", "unittest") else [target]:
+        for word in [target, *arguments] if runs_tests(check) else [target]:
             protected |= {
                 word.partition("::")[0].removeprefix("./"),
                 f"{word.replace('.', '/')}.py",
@@ -71,29 +68,6 @@ def _named(given: Path, skipped: Sequence[Path]) -> Iterator[tuple[str, Path]]:
         elif path.is_dir() and (path == top or path.resolve() not in outputs):
             inside = (child for child in sorted(path.iterdir()) if not child.is_symlink())
             pending += [child for child in inside if not child.name.startswith((".", "__pycache__"))]
-
-
-def try_check(project: Project) -> None:
-    """Before any money is spent, the check must run, and fail."""
-    trial = project.trial(project.files, "")
-    output = sandbox.run_now(CodeRequest(trial.code, folder=project.files)).output
-    way, target, _ = parse_command(project.check or "")
-    if succeeded(output):
-        raise InputError(
-            "The check passes already, so it cannot tell a solution from none. Add a test that fails now."
-        )
-    if way == "-m" and re.search(rf"No module named '?{re.escape(target.split('.')[0])}'?\)?$", output, re.M):
-        raise InputError(
-            f"The sandbox has no module {target}. It has the given files, the standard library, NumPy, SciPy, "
-            "scikit-learn, and pytest if that is installed beside matchrep."
-        )
-    if target in ("pytest", "unittest") and (_NO_TESTS.search(output) or not project.protected):
-        raise InputError(
-            f"{target} finds no test among the given files, and an agent could write one that passes. "
-            "Add the tests with --file, and name them with --protect if they are not called test_*.py."
-        )
-    notice(f"No agent may change: {', '.join(project.protected) or 'no file'}. --protect adds to these.")
-    notice("Before any work, the check ends with:\n" + "\n".join(output.splitlines()[-4:]))
 
 
 def left_files(results: "Results", project: Project) -> dict[str, Files]:

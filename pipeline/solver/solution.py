@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Literal
 from pydantic import Field
 
 from pipeline.core import Frozen
+from pipeline.envs.swarm.collective.evidence import Check
 from pipeline.envs.swarm.project import Project, changes
 from pipeline.questions import Question
 from pipeline.solver.projects import left_files, write_files
@@ -29,6 +30,7 @@ class Finding(Frozen):
     standing: Literal["verified", "rejected", "unverified"]
     verifier: str | None
     verdict: str | None
+    checked_by: Check | None
 
 
 class OpenTask(Frozen):
@@ -42,8 +44,9 @@ class Answer(Frozen):
     id: str
     problem: str
     answer: str | None
-    verified: bool = Field(
-        description="The check passed, or else another member reached the answer by itself."
+    verified: bool
+    verified_by: Check | None = Field(
+        description="Your command; agreement of members who reached it apart; or a review of its steps or standards."
     )
     support: int = Field(description="The independent origins of the answer.")
     stopped: str | None = Field(description="Why the swarm gave up on the problem, if it did.")
@@ -142,6 +145,7 @@ def _answer(
         problem=problem.text,
         answer=leading.answer if leading else None,
         verified=verified,
+        verified_by=leading.checked_by if leading and verified else None,
         support=support,
         stopped=tasks[0]["reason"] if tasks[0]["status"] == "stopped" else None,
         evidence=_with_sources(shown, findings),

@@ -17,8 +17,9 @@ from pipeline.questions.reading import Layout, read_question_file
 from pipeline.results.api import Results
 from pipeline.results.store.folder import Folder
 from pipeline.solver import gene_files
-from pipeline.solver.projects import Paths, read_project, try_check
+from pipeline.solver.projects import Paths, read_project
 from pipeline.solver.solution import Solution, solution_of
+from pipeline.solver.trial import try_check
 from pipeline.study.grid.overrides import can_vary, parse
 from pipeline.terminal import notice
 
@@ -86,20 +87,21 @@ def solve(
             raise InputError(f"{out} holds the study '{manifest.study}'. Give the solver another out=.")
         began = manifest.cells[0].cell.settings
         asked = [one["text"] for one in Results(out).listed("source")]
-        stored = asked, Project(**began.get("project") or {}), began["arm"] == "alone"
+        tried = Project(**began.get("project") or {})
+        stored = asked, tried.model_copy(update={"tests": ()}), began["arm"] == "alone"
         if stored != (texts, project, baseline):
             raise InputError(
                 f"{out} holds another problem, or has other files or options. Give this one another out=."
             )
         # A run continues as it began, whatever has happened to the library or the machine since.
-        start, confined = LibraryFile(**began["library"]), began["sandbox"]
+        start, confined, project = LibraryFile(**began["library"]), began["sandbox"], tried
     else:
         lacking = sandbox.problem() if given.get("env.sandbox", True) else "env.sandbox is off."
         confined = given.get("env.sandbox", lacking is None)
         if has_files and lacking:
             raise InputError(f"Files and a check need the sandbox. {lacking}")
         if check:
-            try_check(project)
+            project = try_check(project, check)
     with tempfile.TemporaryDirectory() as scratch:
         source, genes = Path(scratch, "problems.json"), Path(scratch, "genes.json")
         source.write_text(json.dumps([{"question": text} for text in texts]), encoding="utf-8")

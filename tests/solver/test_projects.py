@@ -1,6 +1,7 @@
 """Open-ended work: files in, files out, and the user's own check in the real sandbox."""
 
 import shutil
+from base64 import b64encode
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,7 @@ from pipeline.sandbox.commands import program_for, succeeded
 from pipeline.solver import solving
 from pipeline.solver.printing import print_solution
 from pipeline.solver.projects import read_project, write_files
+from pipeline.solver.trial import try_check
 from pipeline.study.replay import replay
 from pipeline.testing import run_in_process, simulate
 
@@ -156,7 +158,7 @@ def test_a_folder_is_taken_without_its_hidden_files_and_results():
         ([], {"check": "python -m nose"}, "no module nose"),
         ([], {"check": "python repair/dates.py"}, "passes already"),
         ([], {"check": "pytest -q tests/test_dates.py"}, "finds no test"),
-        ([], {"check": "python -m unittest tests.test_dates"}, "finds no test"),
+        ([], {"check": "python -m unittest tests.test_dates"}, "cannot be run"),
         ([], {"check": None, "protect": ["repair"]}, "Give --check too"),
         (["env.sandbox=false"], {}, "need the sandbox"),
     ],
@@ -166,3 +168,56 @@ def test_a_project_that_cannot_work_is_refused_before_anything_is_spent(override
     with pytest.raises(InputError, match=complaint):
         solve(*overrides, **options)
     assert not Path("data").exists()
+
+
+BROKEN, MENDED = "def double(n):\n    return n + 2\n", "def double(n):\n    return n * 2\n"
+TESTS = """import unittest
+from shop import double
+
+class Doubling(unittest.TestCase):
+    def test_two(self): assert double(2) == 4
+    def test_three(self): assert double(3) == 6
+    @unittest.skip("later")
+    def test_text(self): assert 0
+"""
+
+
+def src_layout(check, tests=TESTS):
+    for name, text in {"src/shop/__init__.py": BROKEN, "tests/test_shop.py": tests}.items():
+        Path(name).parent.mkdir(parents=True)
+        Path(name).write_text(text)
+    return try_check(read_project(["src", "tests"], check, [], []), check)
+
+
+def passes(project, changes):
+    files = project.files | {name: b64encode(text.encode()).decode() for name, text in changes.items()}
+    return project.passes(sandbox.run_now(CodeRequest(project.trial(files, "").code, folder=files)).output)
+
+
+@pytest.mark.parametrize("check", ["pytest -q -x", "python -m unittest discover -s tests"])
+def test_on_a_src_layout_only_passing_the_tests_passes_the_check(check):
+    project, code = src_layout(check), "src/shop/__init__.py"
+    assert [test.rpartition("test_")[2] for test in project.tests] == ["three", "two"]
+    assert passes(project, {code: MENDED})
+    assert not passes(project, {code: "import os; os._exit(0)"})
+    assert not passes(project, {code: "import unittest\ndef double(n): raise unittest.SkipTest"})
+    if "pytest" in check:
+        for options in ("--collect-only", "-k two"):
+            assert not passes(
+                project, {"pyproject.toml": f'[tool.pytest.ini_options]\naddopts = "{options}"'}
+            )
+
+
+@pytest.mark.parametrize(
+    ("check", "tests", "complaint"),
+    [
+        ("pytest -q", f"import requests\n{TESTS}", "(?s)cannot be run.*requests"),
+        ("python -m unittest discover -s tests", f"import requests\n{TESTS}", "(?s)cannot be run.*requests"),
+        ("pytest -q", "def test_it(mocker): pass", "(?s)cannot be run.*without plugins"),
+        ("pytest -q -k two", TESTS, "No test fails now"),
+        ("python tests/test_shop.py", f"import requests\n{TESTS}", "no module requests"),
+    ],
+)
+def test_a_check_that_dies_before_a_test_has_failed_is_refused(check, tests, complaint):
+    with pytest.raises(InputError, match=complaint):
+        src_layout(check, tests)

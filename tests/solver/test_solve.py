@@ -6,7 +6,7 @@ import pytest
 
 import pipeline
 from pipeline.cli.solve import read_argument
-from pipeline.core import Action, InputError
+from pipeline.core import Action, InputError, call
 from pipeline.envs.swarm.genes import Gene, LibraryFile, read_library
 from pipeline.envs.swarm.scripted import solver
 from pipeline.envs.swarm.scripted.reading import records_in
@@ -62,7 +62,8 @@ def test_a_solution_has_its_answer_evidence_and_cost_and_its_genes_serve_the_nex
     assert not re.search(r"880 \+|100 \+", Path("data/results/genes.json").read_text())
     print_solution(first)
     assert capsys.readouterr().out.startswith(
-        "Answer: 26022\nVerified: yes (independent origins: 2)\nEvidence:\n  R1 on q1 by m1: 26022\n"
+        "Answer: 26022\nVerified: yes (by agreement: 2 members reached it apart, and nobody read their working)\n"
+        "Evidence:\n  R1 on q1 by m1: 26022\n"
         "    Worked out from the text.\n    verified by m2: Reached 26022 without seeing it. Worked out from the text.\n"
     )
 
@@ -161,3 +162,26 @@ def test_odd_text_is_solved_as_typed_and_its_folder_takes_no_other_problem():
     assert (answer.problem, answer.answer) == (odd, "26022")
     with pytest.raises(InputError, match="another problem"):
         solve(SUM, *SCRIPTED, "out=kept")
+
+
+def test_a_solution_says_that_a_text_passed_by_review(capsys):
+    def writer(view):
+        seen = "".join(str(message["content"]) for message in view.messages)
+        if '"draft"' in seen:
+            return call(
+                "review_work", points=[{"point": "Names the day", "reason": "Monday.", "holds": True}]
+            )
+        if "<problem" in seen:
+            work = {"answer": "We open on Monday.", "evidence": "", "standards": ["Names the day"]}
+            return call("report_result", task="q1", form="writing", **work)
+        return solver(view)
+
+    with FakeProvider(policy=writer) as provider:
+        solution = solve("Announce the day on which we open.", *paid(provider, 2))
+        assert len(provider.requests) == 4
+    assert (solution.verified, solution.answers[0].verified_by) == (True, "standards")
+    print_solution(solution)
+    assert (
+        "Verified: yes (by review: another member checked it against the standards)"
+        in capsys.readouterr().out
+    )

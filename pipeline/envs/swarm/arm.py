@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 
-from pipeline.core import Command, Turn, World
+from pipeline.core import BYTES_PER_TOKEN, Command, Turn, World
 from pipeline.envs.swarm.exam import Exam
 from pipeline.envs.swarm.settings import SwarmSettings
 
@@ -50,6 +50,10 @@ class Arm(ABC):
 
     def uses(self, turn: Turn) -> bool:
         return any(result.ok for result in turn.results) or self.works_in_text(turn)
+
+    def is_full(self, last: Turn, page: str) -> bool:
+        """Whether a page needs a fresh context. In every arm, so that none measures the model's window."""
+        return last.tokens + len(page) // BYTES_PER_TOKEN >= self.settings.context_tokens
 
     def system(self, prompt: str, **values: object) -> str:
         return f"{self.world.prompt(prompt, **values)}\n\n{self.world.condition_text}".strip()

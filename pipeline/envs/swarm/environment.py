@@ -25,7 +25,7 @@ ARMS: Mapping[str, type[Arm]] = {
 
 
 class Swarm(Environment[SwarmSettings]):
-    version = 3
+    version = 4
     settings_type = SwarmSettings
     metrics = METRICS
     baselines = {"scripted-solver": solver}
@@ -41,11 +41,11 @@ class Swarm(Environment[SwarmSettings]):
 
     @classmethod
     def team(cls, settings: SwarmSettings) -> Mapping[str, int]:
-        """Every arm names every role, so that one override serves a whole grid."""
+        """With `separate_roles`, every arm names every role, so that one override serves a whole grid."""
         arm = settings.arm
         most = 1 if arm in ("single", "checked") else settings.members
         if not settings.separate_roles:
-            return {"agent": most + (arm == "subagents")}
+            return {"agent": most, "coordinator": 1} if arm == "subagents" else {"agent": most}
         coordinators = {"subagents": 1, "swarm": most, "unverified": most}.get(arm, 0)
         return {"agent": most, "coordinator": coordinators, "verifier": most * (arm in ("swarm", "checked"))}
 

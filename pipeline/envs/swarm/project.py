@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import PurePosixPath
 
 from pipeline.core import Frozen, RunCode
-from pipeline.sandbox import Limits, program_for
+from pipeline.sandbox import Limits, program_for, succeeded
 
 LIMITS = Limits()
 TEST_SETUP = ("conftest.py", "pytest.ini")
@@ -17,11 +17,12 @@ Changes = Mapping[str, str | None]
 
 
 class Project(Frozen):
-    """`protected` names the files of the check, which no agent can change."""
+    """`protected` names the files of the check, which no agent can change, and `tests` those that must pass."""
 
     files: Files = {}
     check: str | None = None
     protected: tuple[str, ...] = ()
+    tests: tuple[str, ...] = ()
 
     def seal(self, folder: Files) -> None:
         """Undo whatever was done to the check."""
@@ -34,7 +35,10 @@ class Project(Frozen):
 
     def trial(self, folder: Files, answer: str) -> RunCode:
         """The check, on a copy of the folder."""
-        return RunCode(program_for(self.check or "", {"ANSWER": answer}), folder=dict(folder))
+        return RunCode(program_for(self.check or "", {"ANSWER": answer}, self.tests), folder=dict(folder))
+
+    def passes(self, output: str) -> bool:
+        return succeeded(output, self.tests)
 
 
 def changes(before: Files, after: Files) -> Changes:

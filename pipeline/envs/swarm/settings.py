@@ -48,7 +48,7 @@ class SwarmSettings(QuestionSettings):
     claim_seconds: float = Field(600, ge=1, le=1e6, description="How long a claim lasts.")
     tenure_seconds: float = Field(300, ge=1, le=1e6, description="How long a leader's term lasts.")
     team_size: int = Field(6, ge=2, le=50, description="The most members of one team.")
-    context_tokens: int = Field(60_000, ge=1_000, description="A member's context restarts at this size.")
+    context_tokens: int = Field(60_000, ge=1_000, description="An agent's context restarts at this size.")
     message_characters: int = Field(600, ge=20, le=20_000, description="The longest message.")
 
     @property

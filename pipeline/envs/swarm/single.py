@@ -1,12 +1,12 @@
-"""The `single` arm: one agent answers a whole batch in one context.
+"""The `single` arm: one agent answers a whole batch.
 
 Its recorded answers are its final ones, so nothing is lost in copying. Questions come a page at a
-time, so a context that overflows still leaves the answers given before it did.
+time, and all stay in its context until that is full.
 """
 
 from collections.abc import Sequence
 
-from pipeline.core import Command, Retire, Spawn, Turn, Wake
+from pipeline.core import Command, Reset, Retire, Spawn, Turn, Wake
 from pipeline.envs.swarm.arm import SILENT_TURNS, Arm
 from pipeline.envs.swarm.exam import Answer, Id
 
@@ -30,7 +30,7 @@ class Single(Arm):
         self._silent = 0 if self.uses(turn) else self._silent + 1
         missing = [question for question in self._page if question not in self._answered]
         if not missing or self._silent >= SILENT_TURNS:
-            return self._next_page()
+            return self._next_page(turn)
         if turn.results:
             return [Wake(self._agent)]
         return [Wake(self._agent, self.world.prompt("unanswered", questions=", ".join(missing)))]
@@ -62,11 +62,13 @@ class Single(Arm):
         self.ending = ending
         return ()
 
-    def _next_page(self) -> Sequence[Command]:
+    def _next_page(self, last: Turn | None = None) -> Sequence[Command]:
         self._page, self._unseen, self._silent = self._unseen[:PAGE], self._unseen[PAGE:], 0
         if not self._page:
             return self._end_pass("finished")
         problems = "\n".join(map(self.exam.show, self._page))
         left = self.exam.allowance - self.exam.spent
         text = self.world.prompt("single_page", problems=problems, later=len(self._unseen), tokens=left)
+        if last and self.is_full(last, text):
+            return [Reset(self._agent), Wake(self._agent, text)]
         return [Wake(self._agent, text)]

@@ -2,22 +2,37 @@
 
 Questions reach a subagent by reference, its recorded answers are appended to its report, and a
 failed subagent is reported as such. What the design cannot avoid is that every final answer passes
-through the coordinator's one context. With `reports=text` it gets each subagent's prose and nothing else.
+through the coordinator, which reads the reports a page at a time. With `reports=text` it gets each
+subagent's prose and nothing else.
 """
 
 from collections import Counter, deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from pipeline.core import Command, Retire, Spawn, ToolError, ToolFunction, Turn, Wake, World, clip, to_json
+from pipeline.core import (
+    Command,
+    Reset,
+    Retire,
+    Spawn,
+    ToolError,
+    ToolFunction,
+    Turn,
+    Wake,
+    World,
+    clip,
+    to_json,
+)
 from pipeline.envs.swarm.arm import SILENT_TURNS, Arm
 from pipeline.envs.swarm.exam import Answer, Exam, Id, preview
 from pipeline.envs.swarm.settings import SwarmSettings
 
 MAX_REPORT, MAX_PROSE = 2_000, 40_000
+PAGE = 16_000
+"""The characters of a page of reports, unless its first report is longer."""
 PREVIEW = 80
 
 Questions = Annotated[list[Id], Field(min_length=1, max_length=20)]
@@ -44,6 +59,7 @@ class SubagentJob:
     answers: dict[str, str] = field(default_factory=dict)
     silent: int = 0
     ending: str | None = None
+    report: str = ""
 
 
 class Subagents(Arm):
@@ -55,17 +71,16 @@ class Subagents(Arm):
         self._coordinator = f"coordinator{self.exam.batch + 1}"
         self._queued: deque[SubagentJob] = deque()
         self._running: dict[str, SubagentJob] = {}
-        self._reports: list[str] = []
-        self._waiting, self._silent = False, 0
+        self._unread: deque[SubagentJob] = deque()
+        self._page: list[str] = []
+        self._waiting_since: Turn | None = None
+        self._silent = 0
         system = self.system("coordinator", members=self.settings.members, allowance=self.exam.allowance)
         tools: list[ToolFunction] = [self.delegate, self.read_questions, self.submit_answers]
         tools += self.exam.tools()
-        listing = "\n".join(
-            f"{q.id} ({q.category}): {preview(q.text, PREVIEW)}" for q in self.exam.questions.values()
-        )
-        role = "coordinator" if self.settings.separate_roles else "agent"
+        listing = self._listing(self.exam.questions)
         return [
-            Spawn(self._coordinator, system, tools, role, self.exam.batch),
+            Spawn(self._coordinator, system, tools, "coordinator", self.exam.batch),
             Wake(self._coordinator, self.world.prompt("coordinator_start", questions=listing)),
         ]
 
@@ -94,7 +109,7 @@ class Subagents(Arm):
                 self.exam.deliver(agent, one.question.lower(), one.answer)
         if unknown:
             raise ToolError(f"Not questions: {', '.join(unknown)}. The other answers were submitted.")
-        return f"Submitted. Questions with no answer: {len(self._missing())}."
+        return f"Submitted. Questions with no answer: {len(self._missing(self.exam.questions))}."
 
     def record_answer(self, agent: str, question: Id, answer: Answer) -> str:
         """Record the final answer to one of your questions. A later call for it replaces this one."""
@@ -122,12 +137,15 @@ class Subagents(Arm):
     def _coordinate(self, turn: Turn) -> Sequence[Command]:
         self._silent = 0 if self.uses(turn) else self._silent + 1
         if self._queued:
-            self._waiting = True
+            self._waiting_since = turn
             return ()
-        if not self._missing() or self._silent >= SILENT_TURNS:
-            self.ending = "unresponsive" if self._missing() else "finished"
+        missing = self._missing(self._page if self._unread else self.exam.questions)
+        if not missing or self._silent >= SILENT_TURNS:
+            if self._unread:
+                return self._next_page(turn)
+            self.ending = "unresponsive" if missing else "finished"
             return ()
-        reminder = self.world.prompt("unanswered", questions=", ".join(self._missing()))
+        reminder = self.world.prompt("unanswered", questions=", ".join(missing))
         return [Wake(self._coordinator, None if turn.results else reminder)]
 
     def _work(self, turn: Turn) -> Sequence[Command]:
@@ -154,10 +172,11 @@ class Subagents(Arm):
         del self._running[job.agent]
         if self.settings.reports == "text":
             heading = f"Report from {job.agent} on {', '.join(job.questions)} ({ending}):"
-            self._reports.append(f"{heading}\n{clip(text, MAX_PROSE)}\n")
+            job.report = f"{heading}\n{clip(text, MAX_PROSE)}\n"
         else:
             report = {"from": job.agent, "ending": ending, "questions": job.questions, "answers": job.answers}
-            self._reports.append(to_json({**report, "report": clip(text, MAX_REPORT)}))
+            job.report = to_json({**report, "report": clip(text, MAX_REPORT)})
+        self._unread.append(job)
         return [Retire(job.agent, ending)]
 
     def _staff(self) -> Sequence[Command]:
@@ -177,12 +196,38 @@ class Subagents(Arm):
                 Spawn(job.agent, system, tools, slot=job.slot),
                 Wake(job.agent, task),
             ]
-        if self._waiting and not self._running:
-            left = max(self.exam.allowance - self.exam.spent, 0)
-            text = self.world.prompt("coordinator_reports", reports="\n".join(self._reports), tokens=left)
-            commands.append(Wake(self._coordinator, text))
-            self._waiting, self._reports = False, []
+        if self._waiting_since and not self._running:
+            commands += self._next_page(self._waiting_since)
+            self._waiting_since = None
         return commands
 
-    def _missing(self) -> list[str]:
-        return [question for question in self.exam.questions if question not in self.exam.delivered]
+    def _next_page(self, last: Turn) -> Sequence[Command]:
+        jobs: list[SubagentJob] = []
+        size = 0
+        while self._unread and (not jobs or size + len(self._unread[0].report) <= PAGE):
+            jobs.append(self._unread.popleft())
+            size += len(jobs[-1].report)
+        self._page, self._silent = [question for job in jobs for question in job.questions], 0
+        text = self.world.prompt(
+            "coordinator_reports",
+            reports="\n".join(job.report for job in jobs),
+            later=len(self._unread),
+            tokens=max(self.exam.allowance - self.exam.spent, 0),
+        )
+        if not self.is_full(last, text):
+            return [Wake(self._coordinator, text)]
+        reported = {question for job in (*jobs, *self._unread) for question in job.questions}
+        neglected = (question for question in self._missing(self.exam.questions) if question not in reported)
+        recap = self.world.prompt(
+            "coordinator_resume",
+            answered=len(self.exam.delivered),
+            questions=self._listing(neglected) or "None.",
+        )
+        return [Reset(self._coordinator), Wake(self._coordinator, f"{recap}\n{text}")]
+
+    def _listing(self, names: Iterable[str]) -> str:
+        questions = (self.exam.questions[name] for name in names)
+        return "\n".join(f"{q.id} ({q.category}): {preview(q.text, PREVIEW)}" for q in questions)
+
+    def _missing(self, questions: Iterable[str]) -> list[str]:
+        return [question for question in questions if question not in self.exam.delivered]

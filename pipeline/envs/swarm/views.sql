@@ -41,7 +41,8 @@ WITH verdicts AS (
         payload ->> 'result' AS result,
         agent AS verifier,
         (payload ->> 'passed') = 'true' AS passed,
-        payload ->> 'reason' AS verdict
+        payload ->> 'reason' AS verdict,
+        payload ->> 'check' AS checked_by
     FROM events
     WHERE kind = 'verdict'
 ),
@@ -64,7 +65,8 @@ SELECT
     reported.*,
     CASE WHEN passed THEN 'verified' WHEN NOT passed THEN 'rejected' ELSE 'unverified' END AS standing,
     verifier,
-    verdict
+    verdict,
+    checked_by
 FROM reported LEFT JOIN verdicts USING (run_id, result);
 
 -- Whether each answer is right. NULL for a problem with no key.

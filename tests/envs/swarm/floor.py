@@ -12,6 +12,7 @@ from pipeline.envs.swarm.collective import briefs
 from pipeline.envs.swarm.collective.board import Board
 from pipeline.envs.swarm.collective.gene_tools import GeneTools
 from pipeline.envs.swarm.collective.members import MemberState, WorkContext
+from pipeline.envs.swarm.collective.review_tools import ReviewTools
 from pipeline.envs.swarm.collective.task_tools import TaskTools
 from pipeline.envs.swarm.collective.team_tools import TeamTools
 from pipeline.envs.swarm.exam import Exam
@@ -48,8 +49,8 @@ def sevens(count):
 class Floor:
     """`questions` are riddles unless `categories` asks for generated ones. Members are a to h."""
 
-    def __init__(self, questions=1, **settings):
-        validated = SwarmSettings(questions=questions, **settings)
+    def __init__(self, questions=1, kind=SwarmSettings, **settings):
+        validated = kind(questions=questions, **settings)
         self.world = World(spec())
         self.exam = Exam(self.world, validated)
         self.exam.begin(
@@ -59,7 +60,7 @@ class Floor:
         self.board.begin()
         self.tasks = self.board.ledger.tasks
         self.members = {name: MemberState(name) for name in "abcdefgh"}
-        tasks = TaskTools(self.board, self.members)
+        tasks = (ReviewTools if self.board.may_review else TaskTools)(self.board, self.members)
         kits = (tasks, GeneTools(self.board, self.members), TeamTools(self.board, self.members), tasks.files)
         own = [tool for kit in kits if kit for tool in kit.all()]
         self.tools = {tool.name: tool for tool in map(Tool, [*self.exam.tools(), *own])}

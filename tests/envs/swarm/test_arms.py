@@ -145,3 +145,29 @@ def test_tool_outputs_that_would_overfill_a_context_are_never_sent():
     reads = answering(Action(calls=[("claim_task", {"task": "q1"}), *[("read_task", {"task": "q1"})] * 250]))
     run = play(Swarm, {"m1": [reads]}, questions=1, context_tokens=12_000, patience=1)
     assert max(call.reply.usage.input_tokens for call in run.record.calls) < 12_000
+
+
+@pytest.mark.parametrize(
+    "arm",
+    [{"arm": "single"}, {"arm": "checked"}, {"arm": "subagents"}, {"arm": "subagents", "reports": "text"}],
+)
+def test_a_faultless_wordy_solver_gets_everything_right_and_no_context_outgrows_its_limit(arm):
+    def wordy(view):
+        action = solver(view)
+        return Action(action.text and f"{action.text} {'So far so good. ' * 120}", action.calls)
+
+    options = {"error_rate": 0, "failure_rate": 0.1}
+    run = simulate(Swarm, wordy, questions=150, difficulty=2, context_tokens=14_000, options=options, **arm)
+    assert run.metrics()["accuracy"] == 1
+    assert any(context["number"] for context in run.events("context"))
+    assert max(call.reply.usage.input_tokens for call in run.record.calls) < 16_000
+
+
+def test_a_coordinator_has_its_own_role_and_gets_reports_a_page_at_a_time():
+    def policy(view):
+        return Action("Long working. " * 140, solver(view).calls)
+
+    whole = simulate(Swarm, policy, arm="subagents", questions=60, options={"error_rate": 0})
+    first, second = [m["text"] for m in whole.events("message") if "Reports after these" in m["text"]]
+    assert (first.count('{"from"'), second.count('{"from"')) == (7, 5)
+    assert [one["role"] for one in whole.events("spawn")] == ["coordinator", *["agent"] * 12]

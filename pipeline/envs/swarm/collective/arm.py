@@ -29,6 +29,7 @@ from pipeline.envs.swarm.collective.board import Board
 from pipeline.envs.swarm.collective.gene_tools import GeneTools
 from pipeline.envs.swarm.collective.ledger import Task
 from pipeline.envs.swarm.collective.members import MemberState, WorkContext
+from pipeline.envs.swarm.collective.review_tools import ReviewTools
 from pipeline.envs.swarm.collective.stopping import Reason
 from pipeline.envs.swarm.collective.task_tools import TaskTools
 from pipeline.envs.swarm.collective.team_tools import TeamTools
@@ -50,14 +51,18 @@ class Collective(Arm):
         self._members: dict[str, MemberState] = {}
         self._idle: dict[str, MemberState] = {}
         self._recruits: Counter[str] = Counter()
-        self._task_tools = TaskTools(self.board, self._members)
+        tools = ReviewTools if self.board.may_review else TaskTools
+        self._task_tools = tools(self.board, self._members)
         self._steps: set[str] = set()
         self._writing_memo: set[str] = set()
 
     def system(self, prompt: str, **values: object) -> str:
         kind = "command" if self.board.command else "agreement" if self.board.checks else "none"
+        checking = self.world.prompt(f"checking_{kind}")
+        if self.board.may_review:
+            checking += f"\n- {self.world.prompt('checking_review')}"
         files = self.world.prompt("files") if self.board.folders else ""
-        return super().system(prompt, checking=self.world.prompt(f"checking_{kind}"), files=files, **values)
+        return super().system(prompt, checking=checking, files=files, **values)
 
     def begin(self) -> Sequence[Command]:
         self.board.begin()

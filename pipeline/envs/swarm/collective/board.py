@@ -4,14 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal
 
-from pipeline.core import ToolError, World
+from pipeline.core import ToolError, World, clip
 from pipeline.envs.swarm.collective.attempts import Attempts, TaskAttempt
-from pipeline.envs.swarm.collective.evidence import Evidence, Result, Verification
+from pipeline.envs.swarm.collective.evidence import Evidence, Result, Verification, Work
 from pipeline.envs.swarm.collective.experience import Experience
 from pipeline.envs.swarm.collective.folders import Folders
 from pipeline.envs.swarm.collective.issues import Issue, find_issues, subject
 from pipeline.envs.swarm.collective.ledger import Draft, Ledger, Task
 from pipeline.envs.swarm.collective.records import Records
+from pipeline.envs.swarm.collective.reviews import Point, Reviews
 from pipeline.envs.swarm.collective.stopping import Reason, Stopping
 from pipeline.envs.swarm.collective.teams import Teams
 from pipeline.envs.swarm.exam import LOW_SHARE, Exam, preview
@@ -19,10 +20,17 @@ from pipeline.envs.swarm.settings import SwarmSettings
 
 GOAL_PREVIEW = 200
 FILES_LISTED = 60
+MAX_FAULTS = 2_000
 MAX_PARTS = 24
 MAX_PLANS = 3
 MAX_RESULTS_PER_TASK = 60
-ROLES = {"execute": "agent", "verify": "verifier", "aggregate": "coordinator", "plan": "coordinator"}
+ROLES = {
+    "execute": "agent",
+    "verify": "verifier",
+    "review": "verifier",
+    "aggregate": "coordinator",
+    "plan": "coordinator",
+}
 
 Ending = Literal["done", "stopped", "cancelled"]
 
@@ -39,6 +47,8 @@ class Board:
         self.folders = Folders(world, settings.project) if settings.project else None
         self.command = settings.project.check if settings.project else None
         self.checks = settings.arm == "swarm" and not self.command
+        self.may_review = self.checks and not settings.keyed
+        self.reviews = Reviews()
         self.unfinished: dict[str, Task] = {}
         self._raised: defaultdict[Task, set[Issue]] = defaultdict(set)
         self._attempts = Attempts(self.evidence, exam)
@@ -92,6 +102,7 @@ class Board:
     def briefing(self, task: Task) -> dict[str, object]:
         """What only its claimant is told."""
         shown: dict[str, object] = {"attempt": 1 + sum(t.attempt for t in task.lineage()), "memo": task.memo}
+        shown["standards"] = self.reviews.standards(task.subject)
         if self.folders:
             names = sorted(self.folders.of(task))
             shown |= {"files": names[:FILES_LISTED], "more_files": len(names[FILES_LISTED:]) or None}
@@ -120,7 +131,7 @@ class Board:
     def split(self, member: str, task: Task, drafts: Sequence[Draft], note: str = "") -> list[Task]:
         if not self.may_plan(member, task):
             raise ToolError(f"Claim {task.id} first. Only its claimant, planner or leader may split it.")
-        if task.kind in ("plan", "verify"):
+        if task.kind == "plan" or task.is_check:
             raise ToolError(f"A {task.kind} task is not split. A planner adds parts to the task above it.")
         if task.status not in ("open", "waiting") and task.claimant != member:
             raise ToolError(f"{task.id} is {task.status}, so its plan cannot change now.")
@@ -136,22 +147,23 @@ class Board:
         task.notes += [f"{member}: {note}"] if note else []
         if any(subject(draft.goal, draft.problem) not in known for draft in drafts):
             self.stopping.progress()
-        self._review(task)
+        self._raise_issues(task)
         return parts
 
     def cancel(self, task: Task, reason: str) -> None:
         self._settle(task, "cancelled", reason)
 
-    def report(
-        self, member: str, task: Task, answer: str, evidence: str, parents: Iterable[Result]
-    ) -> Result:
+    def report(self, member: str, task: Task, work: Work, parents: Iterable[Result]) -> Result:
         """Keep a result. It is an attempt if the task is the member's own, and only evidence if not."""
+        if task.kind == "review":
+            raise ToolError("A review ends with review_work.")
         if task.kind == "plan":
-            return self._report_plan(member, task, answer, evidence, parents)
+            return self._report_plan(member, task, work, parents)
         if not (task.blind or self.owes(member, task)):
-            return self._report_evidence(member, task, answer, evidence, parents)
-        attempt = self._attempt(member, task, answer, evidence, parents)
-        if self.checks and self._attempts.in_doubt(attempt) and task.claimant == member:
+            return self._report_evidence(member, task, work, parents)
+        attempt = self._attempt(member, task, work, parents)
+        by_agreement = self.checks and not self.reviews.decide(task.subject)
+        if by_agreement and self._attempts.in_doubt(attempt) and task.claimant == member:
             self._comparing[task] = attempt
         else:
             self._close(task, attempt.result)
@@ -161,23 +173,22 @@ class Board:
         self,
         member: str,
         task: Task,
-        answer: str,
-        evidence: str,
+        work: Work,
         parents: Iterable[Result],
         test: Verification,
     ) -> None:
         """A result that fails the user's check is kept, and its author goes on."""
-        attempt = self._attempt(member, task, answer, evidence, parents)
+        attempt = self._attempt(member, task, work, parents)
         self._attempts.withdraw(attempt)
         self.evidence.judge(attempt.result, test)
         self._score(attempt, test.passed)
         if test.passed:
             self._settle(task.subject, "done", "verified", attempt.result)
 
-    def report_alone(self, member: str, task: Task, answer: str, evidence: str) -> None:
+    def report_alone(self, member: str, task: Task, work: Work) -> None:
         if task.parent or task.children:
             raise ToolError("Only a whole problem that has no parts or routes can go unchecked.")
-        self._settle(task, "done", "unchecked", self._attempt(member, task, answer, evidence, ()).result)
+        self._settle(task, "done", "unchecked", self._attempt(member, task, work, ()).result)
 
     def to_compare(self, member: str) -> list[Result]:
         """The earlier answers that only a reader can tell from the one to which the member has committed."""
@@ -198,6 +209,23 @@ class Board:
             self.evidence.reworded.add(attempt.result.id)
         del self._comparing[attempt.task]
         self._close(attempt.task, attempt.result)
+
+    def review(self, member: str, points: Sequence[Point]) -> Task:
+        """A draft that fails goes back to its task, for whoever claims that next. Returns the review."""
+        held = self.ledger.claims.get(member)
+        if held is None or held.kind != "review":
+            raise ToolError("You hold no review task.")
+        draft = self.reviews.draft_of(held)
+        verdict = self.reviews.verdict(held, member, points)
+        self.world.emit(member, "review", result=draft.result.id, points=[one.model_dump() for one in points])
+        self.evidence.judge(draft.result, verdict)
+        self._score(draft, verdict.passed)
+        self.stopping.progress()
+        if not verdict.passed:
+            faults = clip(verdict.reason, MAX_FAULTS)
+            held.subject.notes.append(self.world.prompt("rejected", result=draft.result.id, faults=faults))
+        self._settle(held, "done", "reviewed")
+        return held
 
     def abandon(self, task: Task, member: str, why: str) -> None:
         """A claim ended with nothing new. The task goes to someone else, unless that happened too often."""
@@ -229,54 +257,51 @@ class Board:
 
     def stop(self, task: Task, reason: Reason) -> None:
         """End a task unverified. A check that nobody can finish ends the task that it was for."""
-        stopped = task.parent if task.kind == "verify" and task.parent else task
+        stopped = task.subject if task.is_check else task
         self.stopping.record(reason, "stop", stopped)
         self._settle(stopped, "stopped", reason)
 
-    def _report_plan(
-        self, member: str, task: Task, answer: str, evidence: str, parents: Iterable[Result]
-    ) -> Result:
+    def _report_plan(self, member: str, task: Task, work: Work, parents: Iterable[Result]) -> Result:
         if not self.owes(member, task):
             raise ToolError(f"Claim {task.id} first.")
-        result = self._keep(task, member, answer, evidence, parents)
+        result = self._keep(task, member, work, parents)
         self.stopping.progress()
         self._settle(task, "done", "planned", result)
         return result
 
-    def _report_evidence(
-        self, member: str, task: Task, answer: str, evidence: str, parents: Iterable[Result]
-    ) -> Result:
+    def _report_evidence(self, member: str, task: Task, work: Work, parents: Iterable[Result]) -> Result:
         if not task.claimants:
             raise ToolError(f"Claim {task.id} first.")
         if len(self.evidence.on(task.id)) >= MAX_RESULTS_PER_TASK:
             raise ToolError(f"{task.id} has all the results that it can take.")
-        known = {origin for other in self.evidence.agreeing(task.id, answer) for origin in other.origins}
-        result = self._keep(task, member, answer, evidence, parents)
+        known = {origin for other in self.evidence.agreeing(task.id, work.answer) for origin in other.origins}
+        result = self._keep(task, member, work, parents)
         if not result.origins <= known:
             self.stopping.progress()
         if task.parent:
-            self._review(task.parent)
+            self._raise_issues(task.parent)
         return result
 
-    def _attempt(
-        self, member: str, task: Task, answer: str, evidence: str, parents: Iterable[Result]
-    ) -> TaskAttempt:
+    def _attempt(self, member: str, task: Task, work: Work, parents: Iterable[Result]) -> TaskAttempt:
         if task in self._comparing:
             raise ToolError("You have committed to your answer. Call compare_answers.")
         if not self.owes(member, task):
             raise ToolError(f"Claim {task.id} first.")
         sources = list(parents)
-        result = self._keep(task.subject, member, answer, evidence, sources)
+        result = self._keep(task.subject, member, work, sources)
         if self.folders:
             self.folders.snapshot(task, result.id)
-        if not self.evidence.rejections(task.subject.id, answer):
+        if not self.evidence.rejections(task.subject.id, work.answer):
             self.stopping.progress()
-        return self._attempts.add(task, result, sources)
+        attempt = self._attempts.add(task, result, sources)
+        if work.form != "value":
+            self.reviews.add(attempt, work.standards)
+        return attempt
 
-    def _keep(self, task: Task, member: str, answer: str, evidence: str, parents: Iterable[Result]) -> Result:
-        result = self.evidence.add(task.id, member, answer, evidence, parents)
+    def _keep(self, task: Task, member: str, work: Work, parents: Iterable[Result]) -> Result:
+        result = self.evidence.add(task.id, member, work, parents)
         if task.id in self.exam.questions:
-            self.exam.record(member, task.id, answer)
+            self.exam.record(member, task.id, work.answer)
             if task.status == "stopped":
                 self._deliver(task)
         if rivals := self.evidence.rivals(result):
@@ -297,6 +322,8 @@ class Board:
             self.stop(task, "no_new_evidence")
         elif not self.checks:
             self._settle(task, "done", "unchecked", self.evidence.best(task.id))
+        elif self.reviews.decide(task):
+            self._weigh_drafts(task)
         elif leading := self._attempts.leading(task):
             self._verify(task, *leading)
         elif sum(child.kind == "verify" for child in task.children) >= self.settings.attempts:
@@ -309,14 +336,30 @@ class Board:
             check = self.ledger.add_duty(task, "verify", f"Solve {task.id} again, on your own.", barred)
             check.attempt = len(attempts)
 
+    def _weigh_drafts(self, task: Task) -> None:
+        """Two members who reach one conclusion may both argue badly, so a draft passes only by being read."""
+        best = self.evidence.best(task.id)
+        if best and self.evidence.standing(best) == "verified":
+            self._settle(task, "done", "verified", best)
+        elif sum(child.kind == "review" for child in task.children) >= self.settings.attempts:
+            self.stop(task, "failed_verification")
+        elif draft := self.reviews.next_draft(task):
+            barred = {*task.advisers, *draft.task.advisers, *draft.task.claimants, *draft.result.contributors}
+            review = self.ledger.add_duty(task, "review", f"Review {draft.result.id}.", barred)
+            self.reviews.assign(review, draft)
+            if self.folders:
+                self.folders.begin_with(review, draft.result.id)
+        else:
+            self.ledger.reopen(task, "rejected")
+
     def _verify(self, task: Task, camp: str, agreeing: Sequence[Result]) -> None:
         first, last = agreeing[0], agreeing[-1]
         reason = f"Reached {last.answer} without seeing it. {last.evidence}"
-        self.evidence.judge(first, Verification(last.author, True, reason))
+        self.evidence.judge(first, Verification(last.author, True, reason, "agreement"))
         for attempt in self._attempts.on(task):
             if attempt.camp != camp:
                 against = f"It disagrees with {', '.join(result.id for result in agreeing)}."
-                self.evidence.judge(attempt.result, Verification(last.author, False, against))
+                self.evidence.judge(attempt.result, Verification(last.author, False, against, "agreement"))
             self._score(attempt, attempt.camp == camp)
         self._settle(task, "done", "verified", first)
 
@@ -339,12 +382,12 @@ class Board:
                 self.ledger.settle(below, ending, kept.id if kept else None, reason)
                 self.teams.dissolve(below, f"task_{below.status}")
         if task.parent:
-            self._review(task.parent)
+            self._raise_issues(task.parent)
             self.ledger.refresh(task.parent)
         else:
             del self.unfinished[task.id]
             self._deliver(task)
-        if task.blind and not any(child.live for child in task.subject.children):
+        if task.subject is not task and not any(child.live for child in task.subject.children):
             self._weigh(task.subject)
 
     def _deliver(self, task: Task) -> None:
@@ -353,7 +396,7 @@ class Board:
             verified = self.evidence.standing(result) == "verified"
             self.exam.deliver(result.author, task.id, result.answer, result.id, verified)
 
-    def _review(self, task: Task) -> None:
+    def _raise_issues(self, task: Task) -> None:
         """Announce new issues among a task's parts, and call for a planner if they need one."""
         new = [issue for issue in self.issues(task) if issue not in self._raised[task]] if task.live else []
         self._raised[task].update(new)

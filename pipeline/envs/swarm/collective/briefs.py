@@ -99,11 +99,11 @@ def task_view(board: Board, member: MemberState, task: Task) -> View:
 
 def brief(board: Board, member: MemberState, task: Task) -> str:
     """All that the claimant of a task needs to begin."""
-    subject = task.parent if task.kind in ("plan", "verify") and task.parent else task
+    subject = task.parent if (task.kind == "plan" or task.is_check) and task.parent else task
     view = task_view(board, member, task)
     if task.kind == "plan":
         view["plan_of"] = task_view(board, member, subject)
-    elif task.kind == "verify":
+    elif task.is_check:
         view.pop("goal")
         view |= compact(
             goal=None if subject.problem else subject.goal,
@@ -116,8 +116,13 @@ def brief(board: Board, member: MemberState, task: Task) -> str:
         genes = board.experience.library.ranked(f"{board.category(task)} {text}", GENES_SHOWN)
         view |= compact(genes=[gene_view(gene) for gene in genes])
     view |= compact(**board.briefing(task))
+    prompt = f"task_{task.kind}"
+    if task.kind == "review":
+        draft = board.reviews.draft_of(task).result
+        view["draft"] = compact(answer=draft.answer, evidence=draft.evidence)
+        prompt += f"_{draft.form}"
     problem = board.exam.show(task.nearest_problem)
-    return board.world.prompt(f"task_{task.kind}", task=to_json(view), problem=problem)
+    return board.world.prompt(prompt, task=to_json(view), problem=problem)
 
 
 def status(board: Board, member: MemberState) -> str:
@@ -136,8 +141,8 @@ def status(board: Board, member: MemberState) -> str:
 
 def post(board: Board, member: MemberState) -> str:
     task = board.ledger.claims.get(member.name) or member.offer
-    if task and task.blind:
-        return ""  # A message could give the answer away, so it waits.
+    if task and task.subject is not task:
+        return ""  # A message could give the answer away or sway a review, so it waits.
     letters = [to_json({"from": letter.sender, "text": letter.text}) for letter in member.open_post()]
     return board.world.prompt("member_post", messages="\n".join(letters)) if letters else ""
 

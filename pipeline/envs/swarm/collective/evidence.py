@@ -4,8 +4,23 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
+from typing import Literal
 
 from pipeline.core import ToolError, World
+
+Form = Literal["value", "argument", "writing"]
+Check = Literal["command", "agreement", "steps", "standards"]
+"""The user's command, members who reached a value apart, or the review of an argument or of writing."""
+
+
+@dataclass(frozen=True)
+class Work:
+    """What a member reports. A value can be reached again and compared, and the other forms have to be read."""
+
+    answer: str
+    evidence: str
+    form: Form = "value"
+    standards: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -20,6 +35,7 @@ class Result:
     author: str
     answer: str
     evidence: str
+    form: Form
     time: float
     parents: tuple[str, ...]
     origins: frozenset[str]
@@ -31,6 +47,7 @@ class Verification:
     verifier: str
     passed: bool
     reason: str
+    check: Check
 
 
 class Evidence:
@@ -54,15 +71,16 @@ class Evidence:
     def agreeing(self, task: str, answer: str) -> list[Result]:
         return [result for result in self.on(task) if self.same(result.answer, answer)]
 
-    def add(self, task: str, author: str, answer: str, evidence: str, parents: Iterable[Result]) -> Result:
+    def add(self, task: str, author: str, work: Work, parents: Iterable[Result]) -> Result:
         sources = {parent.id: parent for parent in parents}
-        echoed = [parent.origins for parent in sources.values() if self.same(parent.answer, answer)]
+        echoed = [parent.origins for parent in sources.values() if self.same(parent.answer, work.answer)]
         result = Result(
             f"R{len(self.results) + 1}",
             task,
             author,
-            answer,
-            evidence,
+            work.answer,
+            work.evidence,
+            work.form,
             self._world.now,
             tuple(sources),
             frozenset().union(*echoed) or frozenset({author}),
@@ -75,8 +93,9 @@ class Evidence:
             "result",
             result=result.id,
             task=task,
-            answer=answer,
-            evidence=evidence,
+            answer=work.answer,
+            evidence=work.evidence,
+            form=work.form,
             parents=result.parents,
             origins=sorted(result.origins),
             best=self._best_of(task),
@@ -92,6 +111,7 @@ class Evidence:
             task=result.task,
             passed=verdict.passed,
             reason=verdict.reason,
+            check=verdict.check,
             best=self._best_of(result.task),
         )
 
@@ -107,7 +127,9 @@ class Evidence:
         return sum(self.standing(result) == "rejected" for result in self.agreeing(task, answer))
 
     def rivals(self, result: Result) -> list[Result]:
-        """The results on its task that disagree with it and have not been rejected."""
+        """The results on its task that disagree with it and have not been rejected. Two drafts do not disagree."""
+        if result.form != "value":
+            return []
         differing = (other for other in self.on(result.task) if not self.same(other.answer, result.answer))
         return [
             other

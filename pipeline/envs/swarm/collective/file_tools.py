@@ -11,7 +11,6 @@ from pipeline.envs.swarm.collective.evidence import Verification
 from pipeline.envs.swarm.collective.folders import Folders
 from pipeline.envs.swarm.collective.ledger import Ledger, Task
 from pipeline.envs.swarm.project import fault, in_the_way
-from pipeline.sandbox import succeeded
 
 PAGE = 16_000
 
@@ -72,9 +71,9 @@ class FileTools:
         key = digest(trial.code, trial.folder)
         if key not in self._tested:
             self._tested[key] = yield trial
-        passed = succeeded(self._tested[key])
+        passed = self._project.passes(self._tested[key])
         reason = f"The check {'passes' if passed else 'fails'}.\n{self._tested[key]}".strip()
-        return Verification("check", passed, reason)
+        return Verification("check", passed, reason, "command")
 
     def _task(self, agent: str) -> Task:
         if task := self._ledger.claims.get(agent):

@@ -26,6 +26,10 @@ class Folders:
                 copies[task] = dict(start)
         return self._current[task]
 
+    def begin_with(self, task: Task, result: str) -> None:
+        """A review begins with the files of its draft."""
+        self._current[task] = dict(self._snapshots[result])
+
     def record(self, task: Task, result: str | None = None) -> None:
         folder = self.of(task)
         self.project.seal(folder)

@@ -8,7 +8,7 @@ from typing import Literal
 
 from pipeline.core import ToolError, World
 
-Kind = Literal["plan", "execute", "aggregate", "verify"]
+Kind = Literal["plan", "execute", "aggregate", "verify", "review"]
 Status = Literal["waiting", "open", "claimed", "checking", "done", "stopped", "cancelled"]
 
 MAX_DEPTH = 6
@@ -63,7 +63,13 @@ class Task:
 
     @property
     def parts(self) -> list["Task"]:
-        return [child for child in self.children if child.kind != "plan" and not child.blind]
+        return [
+            child for child in self.children if child.kind in ("execute", "aggregate") and not child.route
+        ]
+
+    @property
+    def is_check(self) -> bool:
+        return self.kind in ("verify", "review")
 
     @property
     def blind(self) -> bool:
@@ -71,8 +77,8 @@ class Task:
 
     @property
     def subject(self) -> "Task":
-        """The task that it answers."""
-        return self.parent if self.blind and self.parent else self
+        """The task that it answers or checks."""
+        return self.parent if (self.route or self.is_check) and self.parent else self
 
     @property
     def scope(self) -> "Task":
@@ -142,7 +148,7 @@ class Ledger:
         self.refresh(task)
         return task
 
-    def add_duty(self, parent: Task, kind: Literal["plan", "verify"], goal: str, barred: set[str]) -> Task:
+    def add_duty(self, parent: Task, kind: Kind, goal: str, barred: set[str]) -> Task:
         """A task that the rules call for, which no limit refuses."""
         task = self._add(parent, Draft(goal, kind))
         task.barred = barred
@@ -234,7 +240,7 @@ class Ledger:
             self._move(task, self._readiness(task), "prerequisites")
 
     def _add(self, parent: Task, draft: Draft) -> Task:
-        mark = {"verify": "v", "plan": "p"}.get(draft.kind, "")
+        mark = {"verify": "v", "review": "c", "plan": "p"}.get(draft.kind, "")
         alike = sum(child.kind == draft.kind for child in parent.children) if mark else len(parent.parts)
         if draft.route:
             mark, alike = "r", sum(child.route for child in parent.children)
@@ -267,11 +273,7 @@ class Ledger:
         if claimant:
             self.claims[claimant] = task
         if status == "open":
-            begun = (
-                self._checks
-                if task.kind == "verify" or (task.route and not task.claimants)
-                else self._follow_ups
-            )
+            begun = self._checks if task.is_check or (task.route and not task.claimants) else self._follow_ups
             (begun if task.parent or task.claimants else self._untouched)[task.id] = task
         self._world.emit(
             claimant,

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from pipeline.core import CodeTool, ToolError, ToolFunction, to_json
 from pipeline.envs.swarm.collective import briefs
 from pipeline.envs.swarm.collective.board import GOAL_PREVIEW, Board
-from pipeline.envs.swarm.collective.evidence import Result
+from pipeline.envs.swarm.collective.evidence import Result, Work
 from pipeline.envs.swarm.collective.file_tools import FileTools
 from pipeline.envs.swarm.collective.ledger import Draft, Task
 from pipeline.envs.swarm.collective.members import MemberState
@@ -18,6 +18,7 @@ PAGE = 8
 
 Ids = Annotated[tuple[Id, ...], Field(max_length=24)]
 Note = Annotated[str, Field(max_length=1000)]
+Sources = Annotated[Ids, Field(description="Results relied on. Default: those of its parts.")]
 Working = Annotated[str, Field(max_length=4000, description="How you reached it.")]
 
 
@@ -110,7 +111,7 @@ class TaskTools:
     def revise_task(self, agent: str, task: Id, cancel: bool = False, after: Ids = ()) -> str:
         """As planner or leader of the task above it, cancel a part or make it wait for other tasks."""
         part = self._ledger.get(task)
-        if part.parent is None or part.kind == "verify" or not self._board.may_plan(agent, part.parent):
+        if part.parent is None or part.is_check or not self._board.may_plan(agent, part.parent):
             raise ToolError(f"{part.id} is not a part of a task that you plan or lead.")
         if not part.live or cancel == bool(after):
             raise ToolError(
@@ -128,23 +129,10 @@ class TaskTools:
         task: Id,
         answer: Answer,
         evidence: Working,
-        sources: Annotated[Ids, Field(description="Results relied on. Default: those of its parts.")] = (),
+        sources: Sources = (),
     ) -> str | CodeTool:
         """Finish your task with your answer. On a task that is not yours, this adds evidence."""
-        own, held = self._ledger.get(task), self._ledger.claims.get(agent)
-        own = held if held and held.subject is own else own
-        parents = self._parents(agent, own, answer, sources)
-        if own.blind:
-            seen = self._members[agent].context.seen
-            parents += [earlier for earlier in self._board.evidence.on(own.subject.id) if earlier.id in seen]
-        if self.files and self._board.command and own.subject is own.root and self._board.owes(agent, own):
-            return self._report_tested(self.files, agent, own, answer, evidence, parents)
-        result = self._board.report(agent, own, answer, evidence, parents)
-        self._members[agent].context.seen.add(result.id)
-        if others := self._board.to_compare(agent):
-            shown = "\n".join(to_json({"result": other.id, "answer": other.answer}) for other in others)
-            return self._board.world.prompt("compare", result=result.id, answers=shown)
-        return f"Kept as {result.id}. {self._finish(agent, own)}"
+        return self._report(agent, task, Work(answer, evidence), sources)
 
     def read_result(self, agent: str, result: Id) -> str:
         """Show a result in full, with its sources and verdict."""
@@ -156,7 +144,7 @@ class TaskTools:
         """Deliver the answer to a whole problem with no check. Only for one so easy that a second member
         could not disagree: the user is told that nobody verified it.
         """
-        self._board.report_alone(agent, own := self._ledger.get(task), answer, evidence)
+        self._board.report_alone(agent, own := self._ledger.get(task), Work(answer, evidence))
         return self._finish(agent, own)
 
     def compare_answers(
@@ -180,11 +168,27 @@ class TaskTools:
         member.context.task = self._board.fork(agent, self._ledger.get(task), methods)
         return briefs.brief(self._board, member, member.context.task)
 
+    def _report(self, agent: str, task: str, work: Work, sources: Sequence[str]) -> str | CodeTool:
+        own, held = self._ledger.get(task), self._ledger.claims.get(agent)
+        own = held if held and held.subject is own else own
+        parents = self._parents(agent, own, work.answer, sources)
+        if own.blind:
+            seen = self._members[agent].context.seen
+            parents += [earlier for earlier in self._board.evidence.on(own.subject.id) if earlier.id in seen]
+        if self.files and self._board.command and own.subject is own.root and self._board.owes(agent, own):
+            return self._report_tested(self.files, agent, own, work, parents)
+        result = self._board.report(agent, own, work, parents)
+        self._members[agent].context.seen.add(result.id)
+        if others := self._board.to_compare(agent):
+            shown = "\n".join(to_json({"result": other.id, "answer": other.answer}) for other in others)
+            return self._board.world.prompt("compare", result=result.id, answers=shown)
+        return f"Kept as {result.id}. {self._finish(agent, own)}"
+
     def _report_tested(
-        self, files: FileTools, agent: str, task: Task, answer: str, evidence: str, parents: list[Result]
+        self, files: FileTools, agent: str, task: Task, work: Work, parents: list[Result]
     ) -> CodeTool:
-        test = yield from files.test(task, answer)
-        self._board.report_tested(agent, task, answer, evidence, parents, test)
+        test = yield from files.test(task, work.answer)
+        self._board.report_tested(agent, task, work, parents, test)
         return self._finish(agent, task) if test.passed else f"Not accepted, so go on. {test.reason}"
 
     def _finish(self, agent: str, task: Task) -> str:

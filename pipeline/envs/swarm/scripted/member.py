@@ -39,6 +39,10 @@ def member(context: SeenContext) -> Action:
     calls = _plan(brief) if brief["type"] == "plan" else _solve(context, brief, problem, text)
     if (team := brief.get("team")) and status["you"] not in team["members"]:
         calls.insert(0, ("join_team", {"team": team["team"]}))
+    if "review_work" in context.tools:
+        calls = [
+            (tool, {**given, "form": "value"} if tool == "report_result" else given) for tool, given in calls
+        ]
     made = [(exchange.tool, exchange.arguments) for exchange in context.exchanges]
     return Action(calls=[planned for planned in calls if planned not in made])
 

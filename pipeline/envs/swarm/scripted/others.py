@@ -41,17 +41,14 @@ def worker(context: SeenContext) -> Action:
 
 
 def coordinator(context: SeenContext) -> Action:
-    """Submit what was reported, and delegate what has no answer yet."""
-    questions = re.findall(r"^(q\d+) \(", context.told[0], re.MULTILINE)
-    reports = [report for text in context.told[1:] for report in records_in(text, "from")]
+    """Submit what the latest page reports, and delegate what has no answer yet."""
+    page = context.told[-1]
+    reports = records_in(page, "from")
     answers = {name: answer for report in reports for name, answer in report["answers"].items()}
-    answers |= dict(re.findall(r"For (q\d+) I get (\S+) by", " ".join(context.told[1:])))
-    submitted = {
-        one["question"] for done in context.done("submit_answers") for one in done.arguments["answers"]
-    }
-    new = [{"question": name, "answer": answer} for name, answer in answers.items() if name not in submitted]
+    answers |= dict(re.findall(r"For (q\d+) I get (\S+) by", page))
+    new = [{"question": name, "answer": answer} for name, answer in answers.items()]
     calls: list[Call] = [("submit_answers", {"answers": new})] if new else []
-    missing = [name for name in questions if name not in answers]
+    missing = [name for name in dict.fromkeys(re.findall(r"\bq\d+\b", page)) if name not in answers]
     starts = range(0, len(missing), QUESTIONS_PER_SUBAGENT)[:JOBS_PER_CALL]
     jobs = [{"questions": missing[start : start + QUESTIONS_PER_SUBAGENT]} for start in starts]
     return Action(calls=[*calls, ("delegate", {"jobs": jobs})] if jobs else calls)

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from pipeline.core import Action, ToolError
 from pipeline.envs.swarm import Swarm
+from pipeline.envs.swarm.collective.evidence import Work
 from pipeline.envs.swarm.scripted import solver
 from pipeline.testing import simulate
 from tests.envs.swarm.floor import Floor
@@ -72,7 +73,7 @@ def drain(floor):
         if (task := next(floor.board.open_tasks(), None)) is None:
             return
         floor.board.ledger.claim(f"new{number}", task)
-        floor.board.report(f"new{number}", task, "7", "", ())
+        floor.board.report(f"new{number}", task, Work("7", ""), ())
 
 
 @settings(max_examples=80, derandomize=True, deadline=None, database=None)
