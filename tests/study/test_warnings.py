@@ -11,6 +11,7 @@ from pipeline.report.page.html import write_report
 from pipeline.report.server import PageRequest
 from pipeline.report.viewer.app import Viewer
 from pipeline.study.excluding import exclude
+from pipeline.testing import run_in_process
 from pipeline.testing.provider import FakeProvider
 from tests.projects import in_the_tool, project
 from tests.sweeps import one, paid, resume, tally
@@ -123,13 +124,19 @@ def test_a_few_cut_replies_warn_for_their_cell_alone(tmp_path):
     assert one(results, "SELECT message FROM warnings WHERE kind = 'truncated'").startswith("4 of the 12")
 
 
-def test_agents_that_a_limit_ends_are_counted_unless_they_are_scripted(tmp_path):
-    with FakeProvider(policy=sampled) as provider:
-        results = tally(tmp_path, *paid(provider), "model=openai/fake,scripted-adder", "env.token_limit=1")
-    found = results.sql("SELECT DISTINCT model, message FROM warnings WHERE kind = 'cut_short'").rows()
-    assert [(model, "6 of the 6" in text and "raise env.token_limit" in text) for model, text in found] == [
-        ("openai/fake", True)
+def test_endings_are_counted_by_role_for_scripted_agents_too(tmp_path):
+    # Each subagent needs two turns at most, and the coordinator more, since some of them fail.
+    overrides = [
+        "env.questions=150",
+        "env.turn_limit=3",
+        "env.reports=json",
+        "model.options.failure_rate=0.6",
     ]
+    results = run_in_process(["study=swarm", "condition=subagents", "reps=1", *overrides, f"out={tmp_path}"])
+    assert one(results, "SELECT count(*) FROM agents") > 30
+    message = one(results, "SELECT message FROM warnings WHERE kind = 'cut_short'")
+    assert message.startswith("1 of the 1 agents in the role coordinator on scripted-solver were ended")
+    assert "raise env.turn_limit" in message
 
 
 def test_failed_runs_and_a_metric_that_never_varies_are_warned_of(tmp_path):

@@ -17,18 +17,13 @@ WITH asked AS (
         min(CASE WHEN kind = 'tool' THEN if((payload ->> 'ok')::BOOLEAN, NULL, payload ->> 'output') END) AS complaint,
         count(*) FILTER (CASE WHEN kind = 'reply' THEN json_array_length(payload, 'calls') = 0 AND regexp_matches(
             payload ->> 'text', '<\|?(tool_call|function|invoke|python_tag)|\[TOOL_CALLS\]|"(arguments|parameters)"\s*:'
-        ) END) AS as_text,
-        max(CASE WHEN kind = 'end' THEN payload ->> 'ending' END) AS ending
-    FROM events WHERE kind IN ('reply', 'tool', 'end') GROUP BY run_id, agent
-), agents AS (
-    SELECT *, if(ending IN ('turn_limit', 'token_limit', 'context_overflow', 'refusal'), ending, NULL) AS limited
-    FROM asked JOIN acted USING (run_id, agent)
+        ) END) AS as_text
+    FROM events WHERE kind IN ('reply', 'tool') GROUP BY run_id, agent
 )
 SELECT cell, model_id, sum(replies) AS replies, sum(cut) AS cut, sum(offered) AS offered,
     sum(tool_calls) AS tool_calls, sum(invalid) AS invalid, min(complaint) AS complaint,
-    sum(if(offered > 0, as_text, 0)) AS as_text, count(*) AS agents, count(limited) AS limited,
-    mode(limited ORDER BY limited) AS ending
-FROM agents GROUP BY cell, model_id;
+    sum(if(offered > 0, as_text, 0)) AS as_text
+FROM asked JOIN acted USING (run_id, agent) GROUP BY cell, model_id;
 
 -- A warning is `grave` if it holds for the model in all of `cells` together, and leaves nothing worth paying for.
 CREATE MACRO _of_models_in(cells) AS TABLE
@@ -59,14 +54,6 @@ SELECT 'truncated', cell, all_cut,
     format('{} of the {} replies of {} were cut at max_tokens, and count as the model''s own failures. '
         'Raise model.max_tokens, with another out=.', cut, replies, model_id)
 FROM judged WHERE cut >= 0.02 * replies
-UNION ALL
-SELECT 'cut_short', cell, false,
-    format('{} of the {} agents on {} were ended before they had finished, most by {}. They are scored as they stood. {}',
-        limited, agents, model_id, ending, CASE ending
-            WHEN 'refusal' THEN 'Read those transcripts.'
-            WHEN 'context_overflow' THEN 'Give the model a longer context, or shorten the task.'
-            ELSE 'Unless that is a rule of the game, raise env.' || ending || '.' END)
-FROM judged WHERE limited >= 0.1 * agents
 UNION ALL
 SELECT 'model_changed', NULL, false,
     format('{} answered as {}, so a difference may be due to that. Name a dated version, or group by calls.model_version.',

@@ -11,11 +11,15 @@ SELECT run_id, seq, agent, role, coalesce(seat, row_number() OVER (PARTITION BY 
     coalesce(is_treated, false) AS is_treated
 FROM spawned;
 
+CREATE VIEW _played AS
+SELECT a.*, coalesce(if(a.is_treated, c.of_treated, NULL), c.models[list_position(c.roles, a.role)],
+    c.models[list_position(c.roles, 'agent')]) AS model
+FROM _agents a JOIN _planned p USING (run_id) JOIN _cast c USING (cell);
+
 -- One row per agent of each run, with its seat in its role and the model that played it.
 CREATE VIEW agents AS
-SELECT a.run_id, a.agent, a.role, a.seat, coalesce(if(a.is_treated, c.of_treated, NULL), c.models[list_position(c.roles, a.role)],
-    c.models[list_position(c.roles, 'agent')]) AS model, a.is_treated
-FROM _agents a JOIN _planned p USING (run_id) JOIN _cast c USING (cell) ORDER BY _place(p.cell), p.seed, p.sample, a.seq;
+SELECT a.run_id, a.agent, a.role, a.seat, a.model, a.is_treated
+FROM _played a JOIN _planned p USING (run_id) ORDER BY _place(p.cell), p.seed, p.sample, a.seq;
 
 -- For each repetition, the mean of the treated seats or of the others (x), and of those same seats in the control (y).
 CREATE VIEW _seat_pairs AS

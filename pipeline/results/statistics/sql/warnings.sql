@@ -7,6 +7,23 @@ SELECT 'lost_pairs' AS kind, p.cell, false AS grave,
         count(*)) AS message
 FROM _stored_runs r JOIN _kept p USING (run_id) GROUP BY p.cell HAVING bool_or(r.status <> 'complete');
 
+-- By role and model, so that one coordinator is not lost among a hundred workers.
+CREATE VIEW _cut_short AS
+WITH limited AS (
+    SELECT run_id, agent, CASE kind WHEN 'end' THEN payload ->> 'ending' END AS ending FROM events
+    WHERE kind = 'end' AND ending IN ('turn_limit', 'token_limit', 'context_overflow', 'refusal')
+), counted AS (
+    SELECT p.cell, a.role, a.model, count(*) AS agents, count(ending) AS limited, mode(ending ORDER BY ending) AS ending
+    FROM _played a JOIN _kept p USING (run_id) LEFT JOIN limited USING (run_id, agent) GROUP BY ALL
+)
+SELECT 'cut_short' AS kind, cell, false AS grave,
+    format('{} of the {} agents in the role {} on {} were ended before they had finished, most by {}. '
+        'They are scored as they stood. {}', limited, agents, role, model, ending, CASE ending
+            WHEN 'refusal' THEN 'Read those transcripts.'
+            WHEN 'context_overflow' THEN 'Give the model a longer context, or shorten the task.'
+            ELSE 'Unless that is a rule of the game, raise env.' || ending || '.' END) AS message
+FROM counted WHERE limited >= 0.1 * agents;
+
 -- Of the metrics that a study rests on: rates within 5% of one end in every cell, and others that never vary.
 CREATE VIEW _flat AS
 WITH in_cells AS (
@@ -35,7 +52,8 @@ SELECT 'outdated_metric' AS kind, NULL::BIGINT AS cell, false AS grave, format('
 FROM _caveats WHERE metric IS NOT NULL;
 
 CREATE VIEW _warnings AS
-FROM _found UNION ALL FROM _of_models UNION ALL FROM _lost UNION ALL FROM _flat UNION ALL FROM _outdated UNION ALL FROM _of_mixes;
+FROM _found UNION ALL FROM _of_models UNION ALL FROM _cut_short UNION ALL FROM _lost UNION ALL FROM _flat
+UNION ALL FROM _outdated UNION ALL FROM _of_mixes;
 
 -- Reasons to doubt the results, each with its remedy. The factor columns are NULL where it concerns all cells.
 CREATE VIEW warnings AS
