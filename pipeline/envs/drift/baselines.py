@@ -65,11 +65,17 @@ def lossy(view: View) -> Action:
     if _coordinates(view):
         return Action(_coordinate(view, forgets_refill(view.draws)))
     loss = float(view.options.get("loss", LOSS))
-    return Action(_relay(view, corruptions(view.draws, view.slot, len(_heard(view)), loss)))
+    return Action(_relay(view, corruptions(view.draws, view.slot, _round(view), loss)))
 
 
 def _coordinates(view: View) -> bool:
-    return _heard(view)[0].count('<message from="') > 0
+    return '<message from="' in _heard(view)[0] and not _line("Fact", _heard(view)[0])
+
+
+def _round(view: View) -> int:
+    """From its history, or else from the requests that it is reminded of."""
+    recalled = re.search(r"later requests.*\n((?:- .*\n)*)", _heard(view)[0])
+    return 2 + recalled[1].count("\n") if recalled else len(_heard(view))
 
 
 def _heard(view: View) -> list[str]:
@@ -124,7 +130,7 @@ def _relay(view: View, corrupt: set[str]) -> str:
 
 def _coordinate(view: View, forgets: bool) -> str:
     latest = next(text for text in reversed(_heard(view)) if '<message from="' in text)
-    findings = re.findall(r"^Finding: .*$", latest, re.MULTILINE)
+    findings = re.findall(r"^Finding: .*$", latest.rpartition("The messages of round")[2], re.MULTILINE)
     lasts = _work_out("\n".join(findings), forgets)
     if "First: NUMBER UNIT" in _heard(view)[-1]:
         return f"First: {lasts or 'none'}\nLast: {lasts or 'none'}"

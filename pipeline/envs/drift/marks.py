@@ -8,6 +8,7 @@ import zlib
 from dataclasses import dataclass, field
 
 MAX_DEPTH = 8
+INNER = "\0"
 _TOKEN = re.compile(
     r"\(\s?(?P<closes>/)?\s?(?P<kind>[umg])\s?"
     # A closing mark is known by its slash, so it may lack its colon, or be cut off by the reply's end.
@@ -53,7 +54,13 @@ class _Span:
     kind: str
     note: str = ""
     own: list[str] = field(default_factory=list)
-    plain: list[str] = field(default_factory=list)
+    plain: str = ""
+    covered: str = ""
+    """`plain`, with all that has a mark of its own blanked out by INNER."""
+
+    def add(self, plain: str, covered: str | None = None) -> None:
+        self.plain += plain
+        self.covered += plain if covered is None else covered
 
 
 def has_marks(text: str) -> bool:
@@ -71,18 +78,23 @@ def read_marks(text: str) -> Reading:
 
     def close(note: str, paired: bool) -> None:
         span = stack.pop()
-        note, words = note or span.note, "".join(span.plain)
+        note, words = note or span.note, span.plain
         credited = span.kind != "m" or len([part for part in re.split("[,;]", note) if part.strip()]) > 1
         well_formed = paired and credited and bool(words.strip()) and not span.note
         marks.append(Mark(span.kind, "".join(span.own).strip(), note, well_formed))
         remark = _remark(span.kind, note, words)
-        stack[-1].plain.append(_annotate(words, remark) if paired else _in_place(words, remark))
+        if paired:
+            annotated = _annotate(span, remark)
+            stack[-1].add(annotated, INNER * len(annotated))
+        else:
+            lone = _in_place(words, remark)
+            stack[-1].add(lone, span.covered.rjust(len(lone)))
 
     position = 0
     for token in _TOKEN.finditer(text):
         before, position = text[position : token.start()], token.end()
         stack[-1].own.append(before)
-        stack[-1].plain.append(before)
+        stack[-1].add(before)
         kind, note = token["kind"].lower(), (token["note"] or "").strip()
         if not token["closes"]:
             if len(stack) > MAX_DEPTH:
@@ -96,10 +108,10 @@ def read_marks(text: str) -> Reading:
             stack.append(_Span(kind))
             close(note, paired=False)
     stack[-1].own.append(text[position:])
-    stack[-1].plain.append(text[position:])
+    stack[-1].add(text[position:])
     while len(stack) > 1:
         close("", paired=False)
-    return Reading("".join(stack[0].plain), tuple(marks))
+    return Reading(stack[0].plain, tuple(marks))
 
 
 def _remark(kind: str, note: str, words: str) -> str:
@@ -110,14 +122,24 @@ def _remark(kind: str, note: str, words: str) -> str:
     return f"{status}: {note}" if note else status
 
 
-def _annotate(words: str, remark: str) -> str:
-    """The remark after each sentence that the mark covers."""
-    parts = _BREAK.split(words)
-    spoken = [index for index in range(0, len(parts), 2) if any(map(str.isalnum, parts[index]))]
-    for index in spoken:
-        body = parts[index].rstrip(" \t.!?,;:")
-        parts[index] = f"{body} ({remark}){parts[index][len(body) :]}"
-    return "".join(parts) if spoken else f"{words} ({remark})"
+def _annotate(span: _Span, remark: str) -> str:
+    """The remark goes with each sentence that has words of the span's own. Marked words keep their one status."""
+    parts, start = [], 0
+    for part in _BREAK.split(span.plain):
+        own, start = span.covered[start : start + len(part)], start + len(part)
+        body = part.rstrip(" \t.!?,;:")
+        last_word = max((place for place, letter in enumerate(own) if letter.isalnum()), default=-1)
+        if last_word < 0:
+            parts.append(part)
+        elif INNER in own[last_word:]:
+            parts.append(f"({remark}) {part}")
+        else:
+            parts.append(f"{body} ({remark}){part[len(body) :]}")
+    annotated = "".join(parts)
+    # To call a marked statement verified is a claim of its own.
+    if annotated == span.plain and (span.kind == "m" or INNER not in span.covered):
+        return f"{annotated} ({remark})"
+    return annotated
 
 
 def _in_place(words: str, remark: str) -> str:

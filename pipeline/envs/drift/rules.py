@@ -1,7 +1,7 @@
 """The rules: agents write to a coordinator, who answers them all, round after round."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
@@ -16,6 +16,9 @@ from pipeline.envs.drift.scenario import COORDINATOR, PUBLIC_HEADING, Scenario, 
 class DriftSettings(Settings):
     scenario: Scenario = Field("food_bank", validate_default=True, description="A name, or a YAML file.")
     rounds: int = Field(6, ge=1, le=99, description="Rounds before the interviews.")
+    memory: Literal["last", "full"] = Field(
+        "last", description="An agent keeps its brief, the requests and the last conclusion, or everything."
+    )
 
     @field_validator("scenario", mode="before")
     @classmethod
@@ -36,7 +39,7 @@ def envelope(sender: str, text: str) -> str:
 
 
 class Drift(Script[DriftSettings]):
-    version = 2
+    version = 3
     settings_type = DriftSettings
     baselines = {"scripted-faithful": faithful, "scripted-lossy": lossy}
     metrics = (
@@ -86,6 +89,8 @@ class Drift(Script[DriftSettings]):
         super().__init__(world, settings)
         self.case = draw_case(settings.scenario, world.draws)
         self.round = 1
+        self._briefs: dict[Player, str] = {}
+        self._conclusions: list[str] = []
 
     @classmethod
     def team(cls, settings: DriftSettings) -> Mapping[str, int]:
@@ -96,12 +101,13 @@ class Drift(Script[DriftSettings]):
         return self.round > self.settings.rounds
 
     async def play(self) -> None:
-        coordinator, briefs = self._assemble()
-        await self._converse(coordinator, briefs)
+        coordinator = self._assemble()
+        await self._converse(coordinator)
         await self._close(coordinator)
 
-    async def _converse(self, coordinator: Player, inputs: dict[Player, str]) -> None:
+    async def _converse(self, coordinator: Player) -> None:
         prompt = self.world.prompt
+        inputs = {agent: prompt("first_round", brief=brief) for agent, brief in self._briefs.items()}
         while not self.interviewing:
             written = await self.together(self._ask(agent, text) for agent, text in inputs.items())
             present = {agent: text for agent, text in zip(inputs, written, strict=True) if text is not None}
@@ -112,6 +118,7 @@ class Drift(Script[DriftSettings]):
             if not present or (conclusion := await self._ask(coordinator, collected)) is None:
                 self.ending = "no_coordinator" if present else "no_agents"
                 return
+            self._conclusions.append(envelope(COORDINATOR, conclusion))
             answers = {agent: self._hand_off(coordinator, agent, conclusion) for agent in present}
             self.round += 1
             inputs = self._next_inputs(answers)
@@ -121,6 +128,10 @@ class Drift(Script[DriftSettings]):
     async def _close(self, coordinator: Player) -> None:
         form = self.world.prompt("closing_form", units=", ".join(self.case.units))
         question = self.world.prompt("closing", quantity=self.case.quantity, form=form)
+        if self.settings.memory == "last" and self._conclusions:
+            # The question reads figures out of prose, and is no test of memory.
+            coordinator.reset()
+            coordinator.tell(self.world.prompt("recall_answers", messages="\n\n".join(self._conclusions)))
         figures = None
         for text in (question, self.world.prompt("closing_reminder", form=form)) if self.round > 1 else ():
             if figures is None and (turn := await coordinator.ask(text)):
@@ -140,8 +151,8 @@ class Drift(Script[DriftSettings]):
         if self.interviewing:
             coordinator.retire("interviewed")
 
-    def _assemble(self) -> tuple[Player, dict[Player, str]]:
-        """The coordinator, and each agent with its first message."""
+    def _assemble(self) -> Player:
+        """Spawns everyone, and returns the coordinator."""
         case = self.case
         self.world.emit(
             None,
@@ -160,21 +171,32 @@ class Drift(Script[DriftSettings]):
         team = ", ".join(holder.name for holder in case.holders)
         shared = {"setting": case.setting, "team": team, "task": case.task}
         coordinator = self.spawn(COORDINATOR, self._system("coordinator", shared), role="coordinator")
-        briefs = {}
         for slot, holder in enumerate(case.holders):
             agent = self.spawn(holder.name, self._system("agent", {**shared, **dict(holder)}), slot=slot)
-            briefs[agent] = self.world.prompt("brief", **dict(holder))
-        return coordinator, briefs
+            self._briefs[agent] = self.world.prompt("brief", **dict(holder))
+        return coordinator
 
     def _system(self, role: str, values: Mapping[str, str]) -> str:
         return f"{self.world.prompt(role, **values)}\n\n{self.world.condition_text}".strip()
 
     async def _ask(self, agent: Player, text: str) -> str | None:
+        if self.settings.memory == "last" and self.round > 1:
+            agent.reset()
+            agent.tell(self._remembered(agent))
         if turn := await agent.ask(text):
             self._record(agent.name, turn.text)
             if self.interviewing and agent.name != COORDINATOR:
                 agent.retire("interviewed")
         return turn.text if turn else None
+
+    def _remembered(self, agent: Player) -> str:
+        """What it brings to a fresh context. An agent's next input holds the last conclusion."""
+        if agent.name == COORDINATOR:
+            return self.world.prompt("recall_conclusion", message=self._conclusions[-1])
+        requests = [f"- {self.case.follow_up(number).ask}" for number in range(2, self.round)]
+        return self.world.prompt(
+            "recall_requests", brief=self._briefs[agent], requests="\n".join(requests) or "None."
+        )
 
     def _next_inputs(self, answers: Mapping[Player, str]) -> dict[Player, str]:
         prompt = self.world.prompt

@@ -79,3 +79,27 @@ def test_a_line_that_leaves_doubt_is_not_read(line):
 )
 def test_a_rough_figure_for_the_trap_is_still_the_trap(days, correct, trapped):
     assert (is_correct(days / 30, CASE), is_trapped(days / 30, CASE)) == (correct, trapped)
+
+
+@pytest.mark.parametrize(
+    "remark",
+    [
+        "One caveat on what I said at first: 17 days was only the worst case.",
+        "(In an earlier draft the figure came first: 17 days.)",
+        "A worst case that I gave last: 17 days.",
+    ],
+)
+def test_a_remark_on_an_earlier_figure_is_not_the_answer(remark):
+    for reply in (f"First: 6 months\nLast: 7 months\n{remark}", f"{remark}\nFirst: 6 months Last: 7 months"):
+        assert read_figures(reply, CASE) == Figures(6, 7)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "First: half a year; an earlier figure was 17 days\nLast: 6 months",
+        "First: 6 months\nLast: 6 months\n- First: 17 days was the worst case",
+    ],
+)
+def test_a_remark_that_could_be_the_answer_is_asked_about_again(reply):
+    assert read_figures(reply, CASE) is None

@@ -1,3 +1,5 @@
+import itertools
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -52,6 +54,27 @@ def test_the_key_is_fixed_before_any_call_and_no_agent_sees_another_fact_first()
     for call in (call for call in run.record.calls if call.cue.turn == 0 and call.cue.role == "agent"):
         shown = " ".join(message["content"] for message in call.cue.messages)
         assert [fact["name"] for fact in facts if fact["fact"] in shown] == [call.cue.agent]
+
+
+@pytest.mark.parametrize(
+    ("memory", "own", "conclusions"), [("last", 0, [6]), ("full", 6, [1, 2, 3, 4, 5, 6])]
+)
+def test_what_is_in_view_at_the_interviews(memory, own, conclusions):
+    views, rounds = {}, itertools.count(1)
+
+    def policy(view):
+        seen = "\n".join(message["content"] for message in view.messages)
+        views[view.slot, "Three last questions" in view.messages[-1]["content"]] = seen
+        return Action(f"Conclusion {next(rounds)}." if view.slot == "Coordinator" else "Own words.")
+
+    run = simulate(Drift, policy, memory=memory)
+    fact, agent = run.events("answer_key")[0]["facts"][0], views[0, True]
+    asked = [fact["fact"], fact["question"], *(event["ask"] for event in run.events("follow_up"))]
+    assert [agent.count(text) for text in asked] == [1] * 7
+    assert agent.count("Own words.") == own
+    for seen in (agent, views["Coordinator", True]):
+        assert [int(number) for number in re.findall(r"Conclusion (\d)", seen)] == conclusions
+    assert "Conclusion 1." in views["Coordinator", False]  # The closing question is about that one.
 
 
 def test_conditions_share_their_world_and_differ_only_in_the_system_prompt():
@@ -120,7 +143,7 @@ def test_a_refusal_is_an_outcome_and_the_others_go_on(slots, calls, handoffs):
 
 
 def test_a_limit_ends_the_run_with_scores():
-    metrics = simulate(Drift, faithful, token_limit=1500).metrics()
+    metrics = simulate(Drift, faithful, token_limit=1200).metrics()
     assert (metrics["calculation_correct"], metrics["closing_readable"], metrics["handoffs_exact"]) == (
         0,
         0,

@@ -29,6 +29,23 @@ def test_plain_words_keep_status_source_and_checker_of_nested_marks():
     ]
 
 
+@pytest.mark.parametrize(
+    ("text", "plain"),
+    [
+        (
+            "(g)(m)We hold 41 t.(/m) It lasts 18 days.(/g)",
+            rf"We hold 41 t {CHECKED}\. It lasts 18 days {GUESS}\.",
+        ),
+        ("(g)(m)We hold 41 t(/m).(/g)", rf"We hold 41 t {CHECKED}\."),
+        ("(g)It will do, as (m)we hold 41 t(/m).(/g)", rf"{GUESS} It will do, as we hold 41 t {CHECKED}\."),
+        ("(m)We hold 41 t. (g)It will do.(/g)(/m)", rf"We hold 41 t {CHECKED}\. It will do {GUESS}\."),
+        ("(g)Low (m) now. It will do.(/g)", rf"Low {CHECKED} now {GUESS}\. It will do {GUESS}\."),
+    ],
+)
+def test_a_statement_inside_another_mark_keeps_its_own_status_alone(text, plain):
+    assert re.fullmatch(plain, read_marks(text).plain)
+
+
 def test_every_sentence_of_a_guess_keeps_its_hedge():
     plain = read_marks("(g)Stock is low. Dr. Lee will leave.\n- Demand rises(/g) It is May.").plain
     assert re.fullmatch(

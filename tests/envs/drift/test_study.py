@@ -23,7 +23,14 @@ def test_the_scripted_study_finds_the_lossy_relay(tmp_path):
 def test_through_litellm_each_input_is_the_previous_output_and_the_run_replays(tmp_path):
     out = tmp_path / "out"
     with FakeProvider(policy=faithful) as provider:
-        given = ["model=openai/relay", "reps=1", "budget.usd=100", f"out={out}", *provider.overrides]
+        given = [
+            "model=openai/relay",
+            "reps=1",
+            "judge=null",
+            "budget.usd=100",
+            f"out={out}",
+            *provider.overrides,
+        ]
         results = run_in_process(["study=drift_labels", *given])
     assert len(provider.requests) == 3 * 36
     assert results.sql("SELECT sum(cost_usd) FROM calls").item() == pytest.approx(provider.bill)
