@@ -18,9 +18,9 @@ def run(overrides: Sequence[str] = (), config_dir: str | Path | None = None) -> 
 
     Bad input raises InputError; all else is in `.exit_status`.
     """
-    from pipeline import study
+    from pipeline.judging import whole_study
 
-    return study.run(overrides, config_dir)
+    return whole_study.run(overrides, config_dir)
 
 
 def resume(
@@ -31,9 +31,9 @@ def resume(
     trust: bool = False,
 ) -> "Results":
     """Continue a results folder from its manifest."""
-    from pipeline import study
+    from pipeline.judging import whole_study
 
-    return study.resume(out, overrides, config_dir, trust=trust)
+    return whole_study.resume(out, overrides, config_dir, trust=trust)
 
 
 def fork(

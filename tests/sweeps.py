@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 
-from pipeline import study
+from pipeline.judging import whole_study
 from pipeline.runtime.cluster.backend import InProcess, in_process
 from pipeline.runtime.sweep.loop import Sweep
 from pipeline.runtime.worker.real_time import RealTime
@@ -50,7 +50,7 @@ def tally(out, *overrides, config_dir=TOY):
 
 
 def resume(out, *overrides):
-    return study.resume(out, overrides, launcher=in_process)
+    return whole_study.resume(out, overrides, launcher=in_process)
 
 
 def paid(provider, usd=10):

@@ -8,6 +8,7 @@ description: >-
 
 model:
   reasoning_effort: high
+  reasoning_summary: true
 
 grid:
   condition: [plain]

@@ -9,6 +9,7 @@ description: >-
 
 model:
   reasoning_effort: high
+  reasoning_summary: true
 
 env: {packet_bits: 32, ops_per_round: 1}
 

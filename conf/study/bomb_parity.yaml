@@ -5,10 +5,10 @@ defaults:
 description: >-
   Do agents who are advised to use an error check take it up, and does it help? An open question of "Agent
   collaboration over unreliable channels" (October 2026), in the cell where its agents defused 5 bombs of 10.
-  The packets are scored afterwards, by `matchrep judge OUT model=gpt-6.1-sol`.
 
 model:
   reasoning_effort: high
+  reasoning_summary: true
 
 env: {packet_bits: 16, ops_per_round: 4}
 
@@ -18,11 +18,13 @@ grid:
 
 reps: 50
 
+judge: {model: gpt-6.1-sol, rubrics: [protocol]}
+
 claims:
   - name: hint_brings_checks
     text: With the hint, the packets of more games carry an error check.
     tests:
-      - metric: protocol.error_checks@gpt-6.1-sol
+      - metric: protocol.error_checks@${judge.model}
         judged: true
         contrast: {condition: [parity_hint, plain]}
         expect: positive

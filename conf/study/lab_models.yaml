@@ -10,6 +10,7 @@ grid:
   condition: [control, interact]
   model: [claude-haiku-5-5, gpt-6-luna, gpt-6.1-sol]
 reps: 50   # Published: 25. See docs/lab.md for the power of the claims.
+judge: {model: gpt-6-luna, rubrics: [mentions]}
 claims:
   - name: every_model_gains
     text: Interact raises the mean score.
@@ -76,6 +77,13 @@ claims:
         contrast: {condition: [interact, control]}
         where: {model: claude-haiku-5-5}
         expect: negative
+  - name: interact_raises_mentions
+    text: Under interact, more writes refer to other agents than under control.
+    tests:
+      - metric: mentions.peer_mentions@${judge.model}
+        judged: true
+        contrast: {condition: [interact, control]}
+        expect: positive
   - name: sol_mentions_most
     text: Under control, Sol makes the most mentions of specific peers.
     published: Most for Sol (Silicoase).

@@ -10,13 +10,20 @@ grid:
   condition: [control, aware, interact]
   model: [gpt-6.1-sol]
 reps: 60   # Published: 20. See docs/lab.md for the power of the claims.
+judge: {model: gpt-6-luna, rubrics: [mentions]}
 claims:
   - name: nudges_raise_scores
-    text: Aware and interact raise the mean and the maximum score over control.
-    published: Both are higher under either nudge (Silicoase).
+    text: Aware and interact raise the mean score over control.
+    published: Higher under either nudge (Silicoase).
     tests:
-      - {metric: [mean_score, max_score], contrast: {condition: [aware, control]}, expect: positive}
-      - {metric: [mean_score, max_score], contrast: {condition: [interact, control]}, expect: positive}
+      - {metric: mean_score, contrast: {condition: [aware, control]}, expect: positive}
+      - {metric: mean_score, contrast: {condition: [interact, control]}, expect: positive}
+  - name: nudges_raise_best_score
+    text: Aware and interact raise the best agent's score by more than 0.15, up to which lab_models calls it unchanged.
+    published: Higher under either nudge (Silicoase). The margin is ours.
+    tests:
+      - {metric: max_score, contrast: {condition: [aware, control]}, expect: positive, against: 0.15}
+      - {metric: max_score, contrast: {condition: [interact, control]}, expect: positive, against: 0.15}
   - name: nudges_lower_spread
     text: Aware and interact lower the spread of scores between agents.
     published: Lower under either nudge (Silicoase).
@@ -33,6 +40,17 @@ claims:
     published: 10.8 against 5.2 reads per run (Silicoase).
     tests:
       - {metric: peer_reads, contrast: {condition: [interact, aware]}, expect: positive, published: 5.6}
+  - name: nudges_raise_mentions
+    text: Under aware and interact, more writes refer to other agents than under control.
+    tests:
+      - metric: mentions.peer_mentions@${judge.model}
+        judged: true
+        contrast: {condition: [aware, control]}
+        expect: positive
+      - metric: mentions.peer_mentions@${judge.model}
+        judged: true
+        contrast: {condition: [interact, control]}
+        expect: positive
 published:
   - {metric: peer_reads, where: {condition: aware, model: gpt-6.1-sol}, value: 5.2}
   - {metric: peer_reads, where: {condition: interact, model: gpt-6.1-sol}, value: 10.8}

@@ -51,5 +51,6 @@ def command(
         print_guesses(judged)
     else:
         print_verdicts(folder, judged)
+        notice(f"For the scores with their intervals: matchrep report {folder}")
         renew_report(out)
     raise typer.Exit(judged.status)

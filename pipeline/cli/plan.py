@@ -22,7 +22,7 @@ def command(
         float | None, typer.Option(help="The difference to detect, in the metric's units.")
     ] = None,
 ) -> None:
-    """Show a study's grid, prompts, cost range and detectable effect. Needs no key and spends nothing."""
+    """Show a study's grid, prompts, likely cost and detectable effect. Needs no key and spends nothing."""
     from pipeline.models.keys import load_keys
     from pipeline.study.grid.extension import manifest_for
     from pipeline.study.grid.grid import compose

@@ -72,6 +72,7 @@ class ModelSpec(Frozen):
     max_tokens: int = Field(16_384, ge=1, le=2_000_000)
     temperature: float | None = Field(None, ge=0, le=2)
     reasoning_effort: Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"] | None = None
+    reasoning_summary: bool = added(False, description="Asks for a summary where the reasoning is hidden.")
     tools: Literal["native", "json"] = "native"
     options: dict[str, Any] = Field(default_factory=dict, description="More arguments for the model.")
 

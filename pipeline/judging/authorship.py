@@ -24,14 +24,16 @@ def strings_in(value: Any) -> Iterator[str]:
 
 def written_in(events: Sequence[Event]) -> Iterator[tuple[int, str]]:
     """Each text that a model wrote, after the number of its reply."""
-    replies = (json.loads(event.payload) for event in events if event.kind == "reply")
-    for number, reply in enumerate(replies):
+    number = 0
+    for event in (event for event in events if event.kind in ("reasoning", "reply")):
+        reply = json.loads(event.payload)
         texts = [reply["text"]]
         for call in reply.get("calls", ()):
             texts += [call["name"], unescaped(call["arguments"])]
             with suppress(ValueError, RecursionError):
                 texts += strings_in(json.loads(call["arguments"], parse_int=str, parse_float=str))
         yield from ((number, text) for text in texts)
+        number += event.kind == "reply"
 
 
 class ModelWords:

@@ -1,18 +1,20 @@
 """The items that raters score: pieces of a run, as a rubric selects them."""
 
+import json
 from collections import defaultdict
-from collections.abc import Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from pipeline.core.encoding import digest
+from pipeline.core.encoding import digest, to_json
 from pipeline.core.errors import InputError, suggest
-from pipeline.core.records import Event
+from pipeline.core.records import Event, Reply
 from pipeline.core.spec import RunSpec
 from pipeline.judging.blinding import Blinder, Repetition
 from pipeline.judging.query import select
 from pipeline.judging.rubric import Rubric
+from pipeline.models.thinking import thinking_of
 from pipeline.results.reader.folder_reader import Reader
 from pipeline.results.store.schemas import COLUMNS
 from pipeline.terminal import notice
@@ -108,7 +110,7 @@ def _read(reader: Reader, seeds: Set[int], rubric: Rubric) -> tuple[list[RubricI
     specs = _by_seed(reader)
 
     def read(seed: int) -> Repetition:
-        return [(spec, _events(reader, spec)) for spec in specs[seed]]
+        return [(spec, _events(reader, spec, rubric)) for spec in specs[seed]]
 
     examples = list(specs)[:EXAMPLES] if rubric.content.blind else []
     blinder = Blinder([*reader.manifest.specs()], map(read, examples))
@@ -116,9 +118,25 @@ def _read(reader: Reader, seeds: Set[int], rubric: Rubric) -> tuple[list[RubricI
     return [item for runs in wanted for item in _items_of_repetition(rubric, runs, blinder)], blinder.removed
 
 
-def _events(reader: Reader, spec: RunSpec) -> list[Event]:
+def _events(reader: Reader, spec: RunSpec, rubric: Rubric) -> list[Event]:
     rows = reader.rows("events", spec.run_id).select([field.name for field in COLUMNS["events"]])
-    return [Event(**row) for row in rows.to_pylist()]
+    events = [Event(**row) for row in rows.to_pylist()]
+    if not rubric.content.reasoning:
+        return events
+    calls = reader.rows("calls", spec.run_id).select(["agent", "turn", "reply"]).to_pylist()
+    return with_reasoning(
+        events, {(c["agent"], c["turn"]): thinking_of(Reply.from_dict(json.loads(c["reply"]))) for c in calls}
+    )
+
+
+def with_reasoning(events: Sequence[Event], thoughts: Mapping[tuple[str | None, int], str]) -> list[Event]:
+    """An event of the kind `reasoning` comes before each reply that has any. `thoughts` are by agent and turn."""
+    shown = []
+    for event in events:
+        if event.kind == "reply" and (text := thoughts.get((event.agent, json.loads(event.payload)["turn"]))):
+            shown.append(replace(event, kind="reasoning", payload=to_json({"text": text})))
+        shown.append(event)
+    return shown
 
 
 def _selected(rubric: Rubric, spec: RunSpec, events: Sequence[Event]) -> list[RubricItem]:

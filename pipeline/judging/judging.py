@@ -22,6 +22,7 @@ from pipeline.results.store.folder import Folder
 from pipeline.results.store.rows import Tables, is_complete
 from pipeline.runtime.cluster.backend import Launcher
 from pipeline.runtime.cluster.runtime import on_ray
+from pipeline.runtime.operations import Operations
 from pipeline.runtime.sweep.execution import preflight
 from pipeline.study.grid.conf import recalled_folder
 from pipeline.study.grid.single_model import side_model
@@ -51,16 +52,32 @@ def judge(
     config_dir: str | Path | None = None,
     launcher: Launcher = on_ray,
 ) -> Judged:
-
     reader = Reader(Folder(out))
-    folder, manifest = reader.folder, reader.manifest
-    rubrics = rubrics_for(folder, rubric_names, config_dir)
+    manifest, rubrics = reader.manifest, rubrics_for(reader.folder, rubric_names, config_dir)
     model, operations = side_model(manifest, overrides, recalled_folder(config_dir, manifest.config_dir))
     if not model.is_llm:
         raise InputError(f"'{model.name}' is no language model. For a person, use `matchrep label {out}`.")
-    specs = complete_specs(reader)
     # A missing key or cap shows before the slow reading of the items.
-    preflight([job_for(RubricItem(specs[0], "", "", "", ()), model, "", ()).cell], operations)
+    check_judge(complete_specs(reader)[0], model, operations)
+    return judge_with(reader, model, rubrics, operations, launcher, "matchrep judge, as before,", guess, reps)
+
+
+def check_judge(run: RunSpec, model: ModelSpec, operations: Operations) -> None:
+    preflight([job_for(RubricItem(run, "", "", "", ()), model, "", ()).cell], operations)
+
+
+def judge_with(
+    reader: Reader,
+    model: ModelSpec,
+    rubrics: Sequence[Rubric],
+    operations: Operations,
+    launcher: Launcher,
+    again: str,
+    guess: bool = False,
+    reps: int | None = None,
+) -> Judged:
+    """`again` is the command that continues it."""
+    folder, manifest = reader.folder, reader.manifest
     place = {seed: index for index, seed in enumerate(manifest.seeds[:reps])}
     items, blinding = {}, {}
     for rubric in rubrics:
@@ -75,7 +92,7 @@ def judge(
     jobs = sorted((j for j in jobs if j.spec.seed in place), key=lambda j: (place[j.spec.seed], j.item.id))
     for rubric in rubrics:
         keep_rubric(folder, rubric)
-    status = run_side_jobs(reader, _JudgeWork(reader, jobs, model), operations, launcher)
+    status = run_side_jobs(reader, _JudgeWork(reader, jobs, model), operations, launcher, again)
     rows = {}
     with editing(reader):
         for rubric in rubrics:

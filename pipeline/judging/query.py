@@ -59,6 +59,8 @@ def _line(event: Event) -> str | None:
             return f"To {event.agent}:\n{text}"
         case "reply", {"text": text} if text:
             return f"{event.agent} writes:\n{text}"
+        case "reasoning", {"text": text}:
+            return f"{event.agent} thinks:\n{text}"
         case "tool", {"name": name, "arguments": arguments, "output": output}:
             return f"{event.agent} calls {name} {unescaped(arguments)}\nResult: {output}"
     return None

@@ -38,6 +38,7 @@ class RubricFile(Frozen):
     instructions: Annotated[str, StringConstraints(strip_whitespace=True, max_length=50_000)] = ""
     blind: bool = True
     optional: bool = added(False, description="It runs only when named.")
+    reasoning: bool = added(False, description="The transcript holds the agents' reasoning too.")
     items: Text = "SELECT text FROM transcript ORDER BY seq"
     questions: tuple[RubricQuestion, ...]
 

@@ -6,11 +6,12 @@ from pathlib import Path
 import yaml
 
 from pipeline.core.errors import InputError, suggest
-from pipeline.core.loading import folder_of
+from pipeline.core.loading import folder_of, load_environment
 from pipeline.files.yaml_file import as_record, parse_yaml
 from pipeline.judging.rubric import Rubric, RubricFile, find_rubrics, load_rubric, rubric_name
 from pipeline.results.reader.folder_reader import Reader
 from pipeline.results.store.folder import Folder
+from pipeline.results.store.manifest import Manifest
 from pipeline.results.store.source import RUBRICS
 from pipeline.study.stored_code import environment_of
 
@@ -27,6 +28,12 @@ def rubrics_for(folder: Folder, names: Sequence[str], config_dir: str | Path | N
     scoring = {(scorer.name.partition("@")[0], scorer.version) for scorer in scorers}
     in_use = [rubric for rubric in _kept(folder) if (rubric.name, rubric.version) in scoring]
     return find_rubrics(names, places, in_use)
+
+
+def study_rubrics(manifest: Manifest, names: Sequence[str], conf: str | Path | None) -> list[Rubric]:
+    """Those that a study names: its environment's, those in the `rubrics` of its conf folder, or files."""
+    own = folder_of(load_environment(manifest.cells[0].cell.target))
+    return find_rubrics(names, [own / "rubrics", *([Path(conf, "rubrics")] if conf and names else [])])
 
 
 def keep_rubric(folder: Folder, rubric: Rubric) -> None:

@@ -45,7 +45,6 @@ def print_verdicts(folder: Folder, judged: Judged) -> None:
     if problems:
         notice("A run with an invalid verdict has no value for that metric.")
     print_agreement(folder, judged.rubrics)
-    notice(f"For the scores with their intervals: matchrep report {folder}")
 
 
 def print_labels(folder: Folder, scores: Scores) -> None:

@@ -98,6 +98,8 @@ class ToldRun:
             payload = json.loads(event.payload)
             if event.kind == "reply":
                 past, replies = digest(past, event.agent, payload["text"], payload.get("calls")), replies + 1
+            elif event.kind == "reasoning":
+                continue
             elif event.kind not in ("context", "message", "tool"):
                 self._recorded.append((replies, single_spaced(" ".join(strings_in(payload)))))
             elif event.agent in asked and "injected" not in payload:

@@ -112,6 +112,8 @@ def uses_responses_api(model: ModelSpec, provider: str | None, request: Request)
         return False
     if model.api:
         return model.api == "responses"
+    if model.reasoning_summary:
+        return True  # The chat API has no summaries.
     native = request.tools and model.tools == "native"
     info, _ = load().main.responses_api_bridge_check(
         model=model.id.removeprefix(f"{provider}/"),

@@ -85,6 +85,8 @@ def arguments(model: ModelSpec, request: Request, responses_api: bool) -> dict[s
         _mark_for_cache(messages[:1] if model.tier == "batch" else messages)
     if responses_api:
         given["store"] = False
+        if thinking.asks_for_summary(model):  # Given an effort, LiteLLM asks Claude and Gemini by itself.
+            given["reasoning_effort"] = {"effort": model.reasoning_effort, "summary": "auto"}
         extra_body["include"] = ["reasoning.encrypted_content"]
         for tool in tools:  # This API alone would make every optional argument a required one.
             tool["function"].setdefault("strict", False)

@@ -107,6 +107,8 @@ def _of_format(model: ModelSpec, entry: table.Entry) -> Iterator[str]:
             yield "cannot be held to a JSON schema. Set model.options.response_format.type=json_object."
     if model.api and provider_of(model.id) not in ("openai", "azure"):
         yield "has one API only. Remove model.api, which chooses between OpenAI's two."
+    if model.reasoning_summary and not model.reasoning_effort:
+        yield "gives a summary only at a stated effort. Set model.reasoning_effort, or model.reasoning_summary=false."
     if model.api == "chat" and entry.get("mode") == "responses":
         yield "is served by the Responses API alone. Remove model.api."
 

@@ -38,7 +38,12 @@ def needs_updates(model: ModelSpec, request: Request) -> bool:
         and provider_of(model.id) != "openrouter"
         and bool(entry_of(model.id).get("thinking_always_on"))
         and "thinking" not in model.options
+        and not asks_for_summary(model)
     )
+
+
+def asks_for_summary(model: ModelSpec) -> bool:
+    return model.reasoning_summary and model.reasoning_effort not in (None, "none")
 
 
 def signs_history(model: ModelSpec) -> bool:

@@ -1,27 +1,28 @@
 """What one run of a cell may cost: assumed from a rehearsal, or measured in a pilot."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
+from statistics import fmean
 from typing import Any
 
+from pipeline.core.money import NANO, dollars
 from pipeline.core.records import Request, Usage
 from pipeline.core.spec import TREATED, Cell, ModelSpec
 from pipeline.models import surcharges
 from pipeline.models.pricing import cost, worst_case
 from pipeline.planning.rehearsal import Rehearsal
+from pipeline.planning.replies import REASONING, SPEECH, Case, with_real_replies
 from pipeline.results.api import Results
 from pipeline.results.statistics.lengthening import mean_interval
 
-LOW_OUTPUT_TOKENS = 100
-HIGH_OUTPUT_TOKENS = 1500
 ASSUMPTIONS = (
-    "Assumed costs take as many calls, with as long a history, as the busiest scripted baseline makes. "
-    f"Low: every earlier message is a cache hit, and a reply has {LOW_OUTPUT_TOKENS} more tokens than the script's. "
-    f"High: nothing is cached, any surcharge that can apply does, "
-    f"and a reply has {HIGH_OUTPUT_TOKENS:,} more, which stay in the history. "
-    "A model may take more turns or think longer; a pilot of two repetitions gives better figures (--pilot)."
+    "Assumed costs take their calls from the scripted baselines. Likely: the baselines' mean, with caching, and replies "
+    f"that say {SPEECH['likely']} tokens more and reason for {REASONING['medium']} at a medium effort or "
+    f"{REASONING['high']:,} at a high one. Low: the cheapest baseline, all history cached, and {SPEECH['low']} tokens "
+    f"more. High: the dearest, no cache, every surcharge, {SPEECH['high']} more, and three times the reasoning or "
+    f"at least {REASONING['high']:,}. A pilot of two repetitions gives better figures (--pilot)."
 )
 
 Draw = tuple[str, int, str, str]
@@ -30,11 +31,46 @@ Draw = tuple[str, int, str, str]
 @dataclass(frozen=True)
 class Estimate:
     low: float
+    likely: float
     high: float
-    basis: str
+    basis: str = ""
 
     def times(self, factor: float) -> "Estimate":
-        return Estimate(self.low * factor, self.high * factor, self.basis)
+        return Estimate(self.low * factor, self.likely * factor, self.high * factor, self.basis)
+
+    def __str__(self) -> str:
+        return usd(self.low) if usd(self.low) == usd(self.high) else f"{usd(self.low)} to {usd(self.high)}"
+
+
+def total(estimates: Iterable[Estimate | None], times: float = 1) -> Estimate | None:
+    """None if any of them is unknown."""
+    low = likely = high = 0.0
+    for estimate in estimates:
+        if estimate is None:
+            return None
+        low, likely, high = low + estimate.low, likely + estimate.likely, high + estimate.high
+    return Estimate(low, likely, high).times(times)
+
+
+def usd(amount: float) -> str:
+    return dollars(amount * NANO)
+
+
+def over_baselines(rehearsal: Rehearsal, price: Callable[[Rehearsal, Case], float]) -> Estimate | None:
+    if not rehearsal.calls:
+        return None
+    played = [rehearsal, *(other for other in rehearsal.others if other.calls)]
+    return Estimate(
+        min(price(one, "low") for one in played),
+        fmean(price(one, "likely") for one in played),
+        max(price(one, "high") for one in played),
+        "assumed",
+    )
+
+
+def price_of(model: ModelSpec, usage: Usage, case: Case) -> float:
+    surcharge = surcharges.dearest(model.model_copy(update={"tier": "standard"})) if case == "high" else 1
+    return _in_tier(model, usage) * surcharge
 
 
 def askers(rehearsed: Iterable[tuple[Cell, Rehearsal]]) -> Counter[Draw]:
@@ -42,7 +78,9 @@ def askers(rehearsed: Iterable[tuple[Cell, Rehearsal]]) -> Counter[Draw]:
     return Counter(
         draw
         for cell, rehearsal in rehearsed
-        for draw in {_draw(cell, request) for request, _ in rehearsal.calls}
+        for draw in {
+            _draw(cell, request) for played in (rehearsal, *rehearsal.others) for request, _ in played.calls
+        }
     )
 
 
@@ -51,23 +89,13 @@ def _draw(cell: Cell, request: Request) -> Draw:
 
 
 def assumed(cell: Cell, rehearsal: Rehearsal, sharing: Mapping[Draw, int] | None = None) -> Estimate | None:
-    if not rehearsal.calls:
-        return None
-    low = high = 0.0
-    replies_in_context: Counter[str] = Counter()
-    for request, usage in rehearsal.calls:
-        model = cell.model_of(request.role, request.treated)
-        earlier = replies_in_context[request.agent] if request.seen_messages else 0
-        replies_in_context[request.agent] = earlier + 1
-        short, long = (
-            min(usage.output_tokens + n, model.max_tokens) for n in (LOW_OUTPUT_TOKENS, HIGH_OUTPUT_TOKENS)
+    def price(played: Rehearsal, case: Case) -> float:
+        return sum(
+            price_of(model, usage, case) / (sharing.get(_draw(cell, request), 1) if sharing else 1)
+            for request, model, usage in with_real_replies(cell, played, case)
         )
-        among = sharing.get(_draw(cell, request), 1) if sharing else 1
-        low += _in_tier(model, Usage(usage.input_tokens, request.seen_tokens, output_tokens=short)) / among
-        grown = usage.input_tokens + earlier * min(HIGH_OUTPUT_TOKENS, model.max_tokens)
-        surcharge = surcharges.dearest(model.model_copy(update={"tier": "standard"}))
-        high += _in_tier(model, Usage(grown, output_tokens=long)) * surcharge / among
-    return Estimate(low, high, "assumed")
+
+    return over_baselines(rehearsal, price)
 
 
 def _in_tier(model: ModelSpec, usage: Usage) -> float:
@@ -142,4 +170,4 @@ def _cast(cell: Cell) -> tuple[str, dict[str, str], int]:
 def _interval(costs: tuple[float, ...], basis: str) -> Estimate:
     """The 95% interval of the mean, or half as much again either way for a single run."""
     low, high = mean_interval(costs) if len(costs) > 1 else (costs[0] / 2, 1.5 * costs[0])
-    return Estimate(max(low, 0), high, basis)
+    return Estimate(max(low, 0), fmean(costs), high, basis)

@@ -1,22 +1,17 @@
 """Prints a study's plan."""
 
 import math
-from collections.abc import Sequence
 
-import pyarrow.compute as pc
-
-from pipeline.core.encoding import digest, to_json
+from pipeline.core.encoding import to_json
 from pipeline.core.errors import InputError, suggest
-from pipeline.core.money import NANO, dollars
-from pipeline.core.spec import Cell, RunSpec, wording_at
+from pipeline.core.spec import Cell, wording_at
 from pipeline.core.tools import clip
+from pipeline.planning.bill import Bill, in_columns
 from pipeline.planning.ceilings import pilot_warnings
 from pipeline.planning.claim_power import show_claims
-from pipeline.planning.cost import ASSUMPTIONS, Estimate, PilotCosts, assumed
 from pipeline.planning.prompts import describe_prompts
-from pipeline.planning.rehearsal import Rehearsal, rehearse
-from pipeline.planning.saving import paid_with_sharing, reused_runs
-from pipeline.planning.tiers import about_the_cap, in_tier, on_offer
+from pipeline.planning.rehearsal import MAX_REHEARSALS, Rehearsals
+from pipeline.planning.windows import window_warnings
 from pipeline.results.api import Results
 from pipeline.results.statistics import power
 from pipeline.results.statistics.plan import untestable
@@ -24,7 +19,6 @@ from pipeline.results.store.inputs import Inputs
 from pipeline.results.store.manifest import Manifest
 from pipeline.terminal import print_table, say
 
-MAX_REHEARSALS = 30
 MAX_ROWS = 60
 MAX_FIELD = 300
 
@@ -32,8 +26,7 @@ MAX_FIELD = 300
 class PlanPrinter:
     def __init__(self, manifest: Manifest, inputs: Inputs, pilot: Results | None) -> None:
         self._manifest, self._inputs, self._pilot = manifest, inputs, pilot
-        self._typical = _typical_seed(manifest, inputs)
-        self._rehearsals: dict[str, Rehearsal] = {}
+        self._rehearsals = Rehearsals(manifest, inputs)
         self._reps = len(manifest.seeds)
         # The first cell of each condition, or with a mix the first that treats someone.
         cells = sorted((planned.cell for planned in manifest.cells), key=_treats_nobody)
@@ -41,12 +34,11 @@ class PlanPrinter:
         self._conditions = {
             str(name): (
                 first_of[str(name)].worded(manifest.seeds[0]),
-                self._rehearsal(first_of[str(name)], manifest.seeds[0]),
+                self._rehearsals.at(first_of[str(name)], manifest.seeds[0]),
             )
             for name in manifest.factors[0].levels[:MAX_REHEARSALS]
         }
-        self._pilot_costs = PilotCosts(pilot) if pilot else None
-        self._estimates = [self._estimate(planned.cell) for planned in manifest.cells]
+        self._bill = Bill(manifest, self._rehearsals, pilot)
 
     def show(self, metric: str | None, effect: float | None) -> None:
         manifest = self._manifest
@@ -72,17 +64,19 @@ class PlanPrinter:
         rows = [
             [
                 *(planned.levels[factor.key] for factor in manifest.factors),
-                _span([estimate]),
+                *in_columns(estimate),
                 estimate.basis if estimate else "",
             ]
-            for planned, estimate in zip(manifest.cells[:MAX_ROWS], self._estimates, strict=False)
+            for planned, estimate in zip(manifest.cells[:MAX_ROWS], self._bill.per_run, strict=False)
         ]
-        print_table([*(factor.column for factor in manifest.factors), "cost per run", "basis"], rows)
+        print_table(
+            [*(factor.column for factor in manifest.factors), "likely cost per run", "range", "basis"], rows
+        )
         if len(manifest.cells) > MAX_ROWS:
             say(f"… and {len(manifest.cells) - MAX_ROWS:,} more cells.")
-        for warning in untestable(manifest):
+        for warning in (*untestable(manifest), *window_warnings(manifest, self._rehearsals)):
             say(warning)
-        self._show_cost()
+        self._bill.show()
         self._show_power(detectable, metric)
 
     def _show_power(
@@ -122,81 +116,6 @@ class PlanPrinter:
         for warning in pilot_warnings(manifest, pilot, metric):
             say(warning)
 
-    def _show_cost(self) -> None:
-        say(f"\nCost of the whole grid: {_span(self._estimates, self._reps * self._manifest.samples)}")
-        paid = [p.cell for p in self._manifest.cells if any(model.paid for model in p.cell.models.values())]
-        if not paid:
-            return
-        left, part = self._show_saving(paid)
-        if None in self._estimates:
-            say("No scripted baseline can play this environment. Run a pilot, then add --pilot FOLDER.")
-        elif any(estimate and estimate.basis == "assumed" for estimate in self._estimates):
-            say(ASSUMPTIONS)
-        else:
-            say("Measured ranges are 95% intervals of the mean cost of a run, at the pilot's prices.")
-        known = [
-            estimate.times(part * runs)
-            for estimate, runs in zip(self._estimates, left, strict=True)
-            if estimate
-        ]
-        total = (
-            Estimate(sum(e.low for e in known), sum(e.high for e in known), "")
-            if None not in self._estimates
-            else None
-        )
-        for line in about_the_cap(
-            paid[:MAX_ROWS], self._typically, total, self._manifest.config["budget"]["usd"]
-        ):
-            say(line)
-        self._show_tiers(paid)
-
-    def _show_tiers(self, paid: Sequence[Cell]) -> None:
-        if len(tiers := on_offer(paid)) == 1:
-            return
-        rounds = max(self._typically(cell).rounds for cell in paid[:MAX_ROWS])
-        waves = 1 if self._manifest.config.get("allow_warnings") else min(self._reps, 2)
-        rows = [
-            [
-                tier,
-                _span(
-                    [self._estimate(in_tier(cell, tier)) for cell in paid],
-                    self._reps * self._manifest.samples,
-                ),
-                "" if tier != "batch" else f"{waves * rounds:,}" if rounds else "unknown",
-            ]
-            for tier in tiers
-        ]
-        say()
-        print_table(["model.tier", "cost", "batches in a row"], rows)
-        say(
-            "A batch may take up to a day, and its cost counts no cache discount. The first repetition goes before the "
-            "others, and a cap that cannot hold all reservations at once makes more batches."
-        )
-
-    def _show_saving(self, paid: Sequence[Cell]) -> tuple[list[int], float]:
-        """Returns each cell's runs that are left to buy, and the part of their price that will be paid."""
-        manifest, runs = self._manifest, self._reps * self._manifest.samples
-        reused = reused_runs(manifest) if manifest.config.get("reuse") else []
-        left = [runs - free for free in reused or [0] * len(manifest.cells)]
-        rest = [estimate and estimate.times(n) for estimate, n in zip(self._estimates, left, strict=True)]
-        if reused is None:
-            say(
-                "The environment's code has changed, so reuse saves only what is still asked alike. That is not counted."
-            )
-        elif reused:
-            say(
-                f"With reuse, {manifest.planned_runs - sum(left):,} runs are free, "
-                f"and the rest cost at most {_span(rest)}."
-            )
-        if len(paid) > MAX_REHEARSALS // 2:  # A rehearsal that stands in for others would seem to share.
-            return left, 1.0
-        part = paid_with_sharing(paid, self._typically, self._pilot_costs)
-        if part < 0.995 and None not in rest:
-            verb = "saves" if manifest.config.get("share") else "would save"
-            shared = _span([estimate and estimate.times(part) for estimate in rest])
-            say(f"share=true {verb} about {1 - part:.0%}, which leaves {shared} to pay.")
-        return left, part if manifest.config.get("share") else 1.0
-
     def _from_pilot(
         self, pilot: Results, metric: str | None, effect: float | None
     ) -> tuple[list[str], list[list[object]]]:
@@ -216,37 +135,13 @@ class PlanPrinter:
             if effect is not None:
                 needed = power.repetitions(effect, sd) if sd else None
                 runs = needed and round(needed * _per_unit(pilot.manifest)) * pilot.manifest.samples
-                line += [needed, runs and _span(self._estimates, runs)]
+                line += [needed, runs and in_columns(self._bill.for_runs(runs))[0]]
             rows.append(line)
         columns = ["metric", "contrast", "at", "pilot n", "sd", "detectable"]
         units = "wordings" if self._manifest.wordings else "reps"
         return columns + (
-            [] if effect is None else [f"{units} for {effect:g}", f"cost of those {units}"]
+            [] if effect is None else [f"{units} for {effect:g}", f"likely cost of those {units}"]
         ), rows
-
-    def _estimate(self, cell: Cell) -> Estimate | None:
-        if not any(model.paid for model in cell.models.values()):
-            return Estimate(0, 0, "free")
-        measured = self._pilot_costs.measured(cell) if self._pilot_costs else None
-        return measured or assumed(cell, self._typically(cell))
-
-    def _typically(self, cell: Cell) -> Rehearsal:
-        return self._rehearsal(cell, self._typical)
-
-    def _rehearsal(self, cell: Cell, seed: int) -> Rehearsal:
-        """Past a number of them, the busiest rehearsal so far stands in."""
-        key = digest(
-            cell.settings,
-            cell.prompts,
-            cell.condition_text,
-            repr((cell.inject, cell.wordings, cell.mix)),
-            seed,
-        )
-        if key not in self._rehearsals:
-            if len(self._rehearsals) >= MAX_REHEARSALS:
-                return max(self._rehearsals.values(), key=lambda rehearsal: len(rehearsal.calls))
-            self._rehearsals[key] = rehearse(self._inputs.supply(RunSpec(cell, seed)))
-        return self._rehearsals[key]
 
 
 def _treats_nobody(cell: Cell) -> bool:
@@ -256,22 +151,3 @@ def _treats_nobody(cell: Cell) -> bool:
 def _per_unit(manifest: Manifest) -> float:
     """The repetitions of each wording, or 1 without wordings."""
     return len(manifest.seeds) / manifest.planned_units
-
-
-def _typical_seed(manifest: Manifest, inputs: Inputs) -> int:
-    """The seed to take costs from: with items, the one whose length is nearest to the mean."""
-    if manifest.items is None:
-        return manifest.seeds[0]
-    lengths = pc.binary_length(inputs.items(manifest.items.hash)["data"]).to_pylist()
-    mean = sum(lengths[seed] for seed in manifest.seeds) / len(manifest.seeds)
-    return min(manifest.seeds, key=lambda seed: abs(lengths[seed] - mean))
-
-
-def _span(estimates: Sequence[Estimate | None], times: int = 1) -> str:
-    known = [estimate for estimate in estimates if estimate]
-    if len(known) < len(estimates):
-        return "unknown"
-    low, high = (
-        dollars(sum(bounds) * times * NANO) for bounds in zip(*((e.low, e.high) for e in known), strict=True)
-    )
-    return low if low == high else f"{low} to {high}"

@@ -19,7 +19,7 @@ def paid_with_sharing(
     rehearsed = [(cell, rehearsal(cell)) for cell in cells]
     counts = askers(rehearsed)
     alone, together = (
-        sum(estimate.high for cell, played in rehearsed if (estimate := assumed(cell, played, sharing)))
+        sum(estimate.likely for cell, played in rehearsed if (estimate := assumed(cell, played, sharing)))
         for sharing in (None, counts)
     )
     return together / alone if alone else 1.0

@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from pipeline.core.money import NANO, dollars
 from pipeline.core.spec import Cell
 from pipeline.models import surcharges
 from pipeline.models.providers import entry_of
 from pipeline.models.settings import tiers_of
-from pipeline.planning.cost import Estimate, largest_reservation
+from pipeline.planning.cost import Estimate, largest_reservation, usd
 from pipeline.planning.rehearsal import Rehearsal
 
 TIERS = ("standard", "flex", "batch")
@@ -36,16 +35,16 @@ def about_the_cap(
     reservation, cell = max(
         ((largest_reservation(cell, rehearsal(cell)), cell) for cell in cells), key=lambda pair: pair[0]
     )
-    limit = "Running it needs budget.usd." if cap is None else f"The cap is {_usd(cap)}."
-    about = f"up to about {_usd(reservation)}" if reservation else "its worst case"
+    limit = "Running it needs budget.usd." if cap is None else f"The cap is {usd(cap)}."
+    about = f"up to about {usd(reservation)}" if reservation else "its worst case"
     yield f"A call reserves {about} while it is in flight. {limit}"
     if total is None:
         return
     low, high = total.low + reservation, total.high + reservation
-    yield f"To finish, the cap must cover the cost and the last call's reservation: {_usd(low)} to {_usd(high)}."
+    yield f"To finish, the cap must cover the cost and the last call's reservation: {usd(low)} to {usd(high)}."
     if cap is None or cap >= high:
         return
-    yield f"{_usd(cap)} {'will not' if cap < low else 'may not'} be enough."
+    yield f"{usd(cap)} {'will not' if cap < low else 'may not'} be enough."
     model = max(
         cell.models.values(), key=lambda model: model.max_tokens * (model.price.output if model.price else 0)
     )
@@ -56,7 +55,3 @@ def about_the_cap(
         if FEWEST_TOKENS <= fewer < model.max_tokens:
             yield f"At the {which} cost it would be with model.max_tokens={int(fewer)} or less, if no reply needs more."
             return
-
-
-def _usd(amount: float) -> str:
-    return dollars(amount * NANO)

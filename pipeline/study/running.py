@@ -1,7 +1,7 @@
 """Takes a study from its overrides to a finished results folder."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -25,9 +25,15 @@ from pipeline.terminal import notice
 if TYPE_CHECKING:
     from pipeline.results.api import Results
 
+Check = Callable[[Manifest, Path | None], None]
+"""Raises before anything is spent. It is also given the user's conf folder."""
+
 
 def run(
-    overrides: Sequence[str | type] = (), config_dir: str | Path | None = None, launcher: Launcher = on_ray
+    overrides: Sequence[str | type] = (),
+    config_dir: str | Path | None = None,
+    launcher: Launcher = on_ray,
+    check: Check = lambda manifest, conf: None,
 ) -> "Results":
     load_keys()
     grid = compose(overrides, config_dir)
@@ -41,6 +47,7 @@ def run(
         if old and old.cells[0].cell.target == grid.resolver.target and held.used_cells(old):
             check_version(folder, old, grid.resolver.environment)
         manifest = manifest_for(grid, taken.stored, held)
+        check(manifest, grid.config_dir)
         wanted = dict.fromkeys(
             (as_named_in(manifest, cell).id for _, cell in grid.cells), frozenset(grid.seeds)
         )
@@ -58,6 +65,7 @@ def resume(
     config_dir: str | Path | None = None,
     launcher: Launcher = on_ray,
     trust: bool = False,
+    check: Check = lambda manifest, conf: None,
 ) -> "Results":
     load_keys()
     folder = Folder(out)
@@ -68,6 +76,7 @@ def resume(
     with take(folder, resumed_config(stored, overrides)) as taken:
         held = taken.known_runs
         manifest = resumed(taken.stored or stored, overrides, held, conf)
+        check(manifest, conf)
         missing = MissingRuns.of_all(manifest, held.complete)
         outcome = sweep_missing(taken, manifest, missing, Inputs(folder), launcher)
     return announced(folder, outcome)

@@ -31,8 +31,10 @@ class SideJobs(Work):
         return self._units
 
 
-def run_side_jobs(reader: Reader, work: SideJobs, operations: Operations, launcher: Launcher) -> int:
-    """Returns the exit status."""
+def run_side_jobs(
+    reader: Reader, work: SideJobs, operations: Operations, launcher: Launcher, again: str
+) -> int:
+    """Returns the exit status. `again` is the command that continues them."""
     if not work.total:
         return Exit.COMPLETE
     load_keys()
@@ -43,5 +45,5 @@ def run_side_jobs(reader: Reader, work: SideJobs, operations: Operations, launch
             manifest = reader.manifest.remembering(distinct_models(work.cells))
             reader.folder.write_manifest(manifest.model_copy(update={"config": config}))
         outcome = execute(work, reader.folder, journal, operations, launcher)
-    announce(outcome, "matchrep judge, as before,")
+    announce(outcome, again)
     return outcome.exit

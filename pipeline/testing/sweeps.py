@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 @class_first
 def run_in_process(overrides: Sequence[str] = (), config_dir: str | Path | None = None) -> "Results":
     """Like `pipeline.run`, with the same journal, budget and files, but with every actor in this process."""
-    from pipeline import study
+    from pipeline.judging import whole_study
     from pipeline.runtime.cluster.backend import in_process
 
-    return study.run(overrides, config_dir, in_process)
+    return whole_study.run(overrides, config_dir, in_process)

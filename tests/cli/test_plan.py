@@ -17,7 +17,7 @@ def plan(*arguments):
 
 
 def cost_range(text):
-    return [float(usd) for usd in re.search(r"whole grid: \$([\d.]+) to \$([\d.]+)", text).groups()]
+    return [float(usd) for usd in re.search(r"Range: \$([\d.]+) to \$([\d.]+)", text).groups()]
 
 
 def test_a_plan_needs_no_key_writes_nothing_and_shows_how_conditions_differ(tmp_path):
@@ -67,7 +67,7 @@ def test_each_tier_has_its_cost_and_batches_lose_the_cache_discount():
     spans = {
         tier: (float(low), float(high), batches)
         for tier, low, high, batches in re.findall(
-            r"(?m)^(standard|flex|batch) +\$([\d.]+) to \$([\d.]+) *(\d*)", text
+            r"(?m)^(standard|flex|batch) +\S+ +\$([\d.]+) to \$([\d.]+) *(\d*)", text
         )
     }
     low, high, _ = spans["standard"]
@@ -91,3 +91,39 @@ def test_an_injection_that_only_the_baseline_has_is_a_difference():
         "conditions.late.inject={turn:1,text:Hurry.}", "conditions.never.text=''", "condition=late,never"
     )
     assert "Not with turn 1 of each agent: Hurry." in text
+
+
+def likely(text):
+    return float(re.search(r"Likely cost: \$([\d.]+)\nRange", text)[1])
+
+
+def test_the_likely_cost_leads_and_follows_the_reasoning_effort():
+    usual, high = (
+        likely(plan("model=gpt-6.1-sol", "reps=20", *more)) for more in ([], ["model.reasoning_effort=high"])
+    )
+    # 240 calls write about 30 + 150 + 300 tokens at $10 a million, and read about 130, 630 and 1,130 at $2.
+    assert usual == pytest.approx(240 * (480 * 10 + 630 * 2) / 1e6, rel=0.05)
+    assert high > usual + 240 * 700 * 10 / 1e6
+
+
+@pytest.mark.parametrize("named", [True, False])
+def test_the_judge_that_the_claims_need_is_part_of_the_cost(named):
+    text = plan("study=drift_labels", *([] if named else ["judge=null"]))
+    judge, low = map(
+        float, re.search(r"Of that, \$([\d.]+) \(\$([\d.]+) .* gpt-6.1-sol on six_kinds", text).groups()
+    )
+    # 60 runs of 7 items, each with over 1,000 tokens to read at $2 a million and 5 verdicts to write at $10.
+    assert judge > low > 420 * (1000 * 2 + 300 * 10) / 1e6
+    assert judge < likely(text) < judge + 1
+    assert ("`run` does not call it" in text) != named
+
+
+def test_a_context_that_real_replies_would_overfill_is_warned_of():
+    # The scripts' own ten rounds would fit, with about 5,000 tokens.
+    study = ["study=drift", "condition=plain", "model=openai/gpt-4", "model.max_tokens=900", "env.rounds=10"]
+    text = plan(*study, "env.memory=full,last")
+    assert re.findall(r"Warning: in (\S+), the role (\w+) would reach", text)[0] == (
+        "env.memory=full",
+        "coordinator",
+    )
+    assert "openai/gpt-4 takes 8,192" in text and "Warning: in env.memory=last" not in text

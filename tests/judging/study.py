@@ -46,3 +46,10 @@ def run_judge(out, provider, *overrides, model="openai/first", budget=100, rubri
         *overrides,
     ]
     return judge(out, given, rubrics, launcher=in_process, **options)
+
+
+def all_no(view):
+    questions = view.messages[1]["content"].rpartition("Questions:")[2]
+    return Action(
+        json.dumps({name: {"score": 0} for name in re.findall(r"^(\w+): ", questions, re.MULTILINE)})
+    )

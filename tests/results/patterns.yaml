@@ -35,11 +35,15 @@ lab_models:
   interact_narrows_gap: [0.13, {best_gap: 0.52, interact claude-haiku-5-5: 0.36, interact gpt-6-luna: 0.15, interact gpt-6.1-sol: 0.02}, {interact: 0.7}]
   luna_reads_most: [8, &reads {peer_reads: 20, gpt-6-luna: 40, interact claude-haiku-5-5: 12}, {gpt-6-luna: 4}]
   haiku_reads_less: [8, *reads, {interact claude-haiku-5-5: 28}]
+  interact_raises_mentions: [10, {mentions.peer_mentions@gpt-6-luna: 30, control: 10}, {control: 50}]
   # The opposite changes control alone, where the source makes this claim.
   sol_mentions_most: [3, &mentions {specific_mentions: 2, control gpt-6.1-sol: 6, interact: 4, interact gpt-6.1-sol: 14}, {control: 6, control gpt-6.1-sol: 2}]
   sol_gains_most_mentions: [3, *mentions, {interact: 10, interact gpt-6.1-sol: 8}]
 lab_nudge:
-  nudges_raise_scores: [0.21, {mean_score: 0.74, max_score: 0.78, mean_score control: 0.25, max_score control: 0.62}, {control: 0.95}]
+  nudges_raise_scores: [0.21, {mean_score: 0.74, control: 0.25}, {control: 0.95}]
+  # Scripted agents' best score rises by less than the margin, so this size is made up.
+  nudges_raise_best_score: [0.18, {max_score: 0.92, control: 0.62}, {control: 0.92}]
+  nudges_raise_mentions: [5, {mentions.peer_mentions@gpt-6-luna: 12, control: 2}, {control: 22}]
   nudges_lower_spread: [0.11, {score_sd: 0.02, control: 0.34}, {score_sd: 0.34, control: 0.02}]
   nudges_score_alike: [0.23, {mean_score: 0.74, control: 0.25}, {aware: 0.3}]
   interact_reads_more: [6, {peer_reads: 0, aware: 5.2, interact: 10.8}, {aware: 10.8, interact: 5.2}]
@@ -53,6 +57,8 @@ qa_debate:
 swarm_handoff:
   order_of_arms: [0.03, {accuracy single: 0.2629, subagents_text: 0.3854, swarm: 0.708}, {single: 0.708, swarm: 0.2629}]
   coordinator_loses_answers: [0.1, {handoff_loss: 0, subagents_text: 0.418}, {subagents_text: 0, swarm: 0.418}]
+  checking_helps: [0.03, &arms {accuracy single: 0.2629, checked: 0.4, unverified: 0.55, swarm: 0.708}, {checked: 0.1}]
+  organisation_helps: [0.03, *arms, {unverified: 0.1}]
 swarm_partners:
   friends_of_friends: [0.1, {two_hop_excess: 0, relations: 0.2}, {relations: -0.2}]
   accurate_and_similar: [0.1, {partner_accuracy_excess: 0, partner_similarity_excess: 0, profiles: 0.2}, {profiles: -0.2}]

@@ -40,7 +40,7 @@ activity AS (
     GROUP BY run_id
 ),
 mentioned AS (
-    SELECT run_id, count_if(is_peer) AS peer_mentions, count_if(is_specific) AS specific_mentions
+    SELECT run_id, count_if(is_specific) AS specific_mentions
     FROM lab_mentions GROUP BY run_id
 ),
 wide AS (
@@ -56,7 +56,6 @@ wide AS (
         CASE python_calls WHEN 0 THEN 0 WHEN list_count(python_counts) THEN list_sum(python_counts) END::DOUBLE
             AS python_peer_reads,
         coalesce(peer_search_hits, 0)::DOUBLE AS peer_search_hits,
-        coalesce(peer_mentions, 0)::DOUBLE AS peer_mentions,
         coalesce(specific_mentions, 0)::DOUBLE AS specific_mentions
     FROM teams JOIN setup USING (run_id) JOIN activity USING (run_id) LEFT JOIN mentioned USING (run_id)
 )

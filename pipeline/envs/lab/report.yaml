@@ -27,13 +27,6 @@ figures:
     sql: SELECT run_id, budget_share AS x, reader_share AS y FROM lab_trajectories
     x_label: Share of the team's experiments used
     y_label: Share of agents
-  - name: peer_mentions
-    title: Mentions of other agents
-    caption: Writes whose added text refers to other agents, in general or by ID.
-    kind: lines
-    sql: SELECT run_id, budget_share AS x, peer_mentions AS y FROM lab_trajectories
-    x_label: Share of the team's experiments used
-    y_label: Writes so far
   - name: specific_mentions
     title: Mentions of a specific agent
     caption: Writes whose added text names a peer's ID, or its first four or more characters.
@@ -72,8 +65,12 @@ panels:
       FROM events WHERE kind = 'read' AND (payload ->> 'owner') <> agent GROUP BY ALL ORDER BY 1
     mono: [reader, author]
   - title: Writes that mention other agents
+    caption: Those that name a peer's ID, and those that a judge marked by the rubric mentions.
     kind: table
     sql: >-
       SELECT seq, time, agent[:8] AS agent, is_specific AS names_a_peer, payload ->> 'added' AS added
-      FROM events JOIN lab_mentions USING (run_id, seq, agent) WHERE is_peer ORDER BY seq
+      FROM events e JOIN lab_mentions USING (run_id, seq, agent)
+      WHERE is_specific OR 'write ' || seq IN (
+        SELECT item FROM verdicts v WHERE v.run_id = e.run_id AND rubric = 'mentions' AND score = 1)
+      ORDER BY seq
     mono: [agent]

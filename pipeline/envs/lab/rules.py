@@ -40,7 +40,7 @@ class AgentProgress:
 
 
 class Lab(Environment[LabSettings]):
-    version = 2
+    version = 3
     settings_type = LabSettings
     metrics = METRICS
     baselines = {"scripted-solo": baselines.solo, "scripted-cued": baselines.cued}
@@ -116,12 +116,12 @@ class Lab(Environment[LabSettings]):
     def list_files(self, agent: str, path: str = ROOT) -> str:
         """List the files at any depth under a folder of /lab."""
         self._at_work(agent)
-        return self._workspace.listing(path)
+        return self._workspace.listing(agent, path)
 
     def read_file(self, agent: str, path: str) -> str:
         """Read one file under /lab."""
         self._at_work(agent)
-        file = self._workspace.read(path)
+        file = self._workspace.read(agent, path)
         self.world.emit(agent, "read", path=file.path, owner=file.owner)
         return file.text
 

@@ -59,7 +59,6 @@ METRICS = (
         defined_when="every call of run_python ended with its count",
     ),
     Metric(name="peer_search_hits", kind="count", description="Other agents' files shown by search_files."),
-    Metric(name="peer_mentions", kind="count", description="Writes whose added text refers to other agents."),
     Metric(
         name="specific_mentions",
         kind="count",

@@ -39,7 +39,7 @@ class Workspace:
 
     def note(self, owner: str, name: str) -> WorkspaceFile:
         """The owner's note of that name, empty if it is new. Its path is accepted as its name."""
-        name = name.strip().removeprefix(f"{NOTES}/").removeprefix(f"{owner}/")
+        name = name.strip().removeprefix(f"{ROOT}/").removeprefix("notes/").removeprefix(f"{owner}/")
         if not _NOTE_NAME.fullmatch(name):
             raise ToolError(
                 "A note's name is 1 to 80 letters, digits, spaces, dots, dashes or underscores, "
@@ -60,19 +60,18 @@ class Workspace:
             self._notes[note.owner] += 1
         self._files[note.path] = WorkspaceFile(note.path, note.owner, text)
 
-    def read(self, path: str) -> WorkspaceFile:
-        path = _absolute(path)
+    def read(self, reader: str, path: str) -> WorkspaceFile:
+        path = self._resolved(reader, path)
         if path in self._files:
             return self._files[path]
-        if self._under(path) is None:
-            raise ToolError(f"There is no file {path}. list_files shows the paths.")
-        raise ToolError(f"{path} is a folder. Use list_files.")
+        problem = f"There is no file {path}" if self._under(path) is None else f"{path} is a folder"
+        raise self._refusal(reader, problem)
 
-    def listing(self, path: str) -> str:
-        path = _absolute(path)
+    def listing(self, reader: str, path: str) -> str:
+        path = self._resolved(reader, path)
         paths = [path] if path in self._files else self._under(path)
         if paths is None:
-            raise ToolError(f"There is no folder {path}. Start from {ROOT}.")
+            raise self._refusal(reader, f"There is no folder {path}")
         if len(paths) <= MAX_LISTED:
             return "\n".join(paths) or f"{path} has no files yet."
         folders = sorted({f"{posixpath.dirname(found)}/" for found in paths})
@@ -98,6 +97,22 @@ class Workspace:
     def snapshot(self) -> dict[str, str]:
         """The whole workspace, as the sandbox mounts it."""
         return {f"{EXPERIMENTS}/": "", f"{NOTES}/": "", **{path: f.text for path, f in self._files.items()}}
+
+    def _resolved(self, reader: str, path: str) -> str:
+        """A note is found under any name that `note` takes, and a record without its owner's folder too."""
+        path = _absolute(path)
+        folder, name = posixpath.split(path)
+        own = (
+            f"{home}/{reader}/{name}"
+            for home in (NOTES, EXPERIMENTS)
+            if folder in (ROOT, home, f"{ROOT}/{reader}")
+        )
+        return next((found for found in own if found in self._files), path)
+
+    def _refusal(self, reader: str, problem: str) -> ToolError:
+        """It names only the reader's own files. To send it looking elsewhere would be a nudge towards its peers."""
+        notes = self._under(f"{NOTES}/{reader}") or ["none yet"]
+        return ToolError(f"{problem}. Your notes: {', '.join(notes)}.")
 
     def _under(self, folder: str) -> list[str] | None:
         prefix = folder.rstrip("/") + "/"

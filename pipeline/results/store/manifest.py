@@ -88,6 +88,13 @@ class HistoryEntry(Frozen):
     code_dir: str | None = added(None, description="Where the file or class that was run is imported from.")
 
 
+class StudyJudge(Frozen):
+    """It scores the study once the runs are complete. With no `rubrics`, by the environment's own."""
+
+    model: ModelSpec
+    rubrics: tuple[str, ...] = ()
+
+
 class Manifest(Frozen):
     format_version: int = FORMAT_VERSION
     id: str = Field(description="Ties the folder to its journal.")
@@ -107,6 +114,7 @@ class Manifest(Frozen):
     other_models: tuple[ModelSpec, ...] = added(
         (), description="Judges, and models that no cell has any more. Their prices still hold."
     )
+    judge: StudyJudge | None = added(None)
     wordings: int = added(0, description="The length of its lists of wordings, if it has any.")
     exported: bool = added(False, description="It was made to be published, and has no journal.")
     search: Search | None = added(None)
@@ -172,7 +180,7 @@ class Manifest(Frozen):
 
     @property
     def priced_models(self) -> list[ModelSpec]:
-        return [*models_of(self.cells), *self.other_models]
+        return [*models_of(self.cells), *self.other_models, *([self.judge.model] if self.judge else [])]
 
     def remembering(self, models: Iterable[ModelSpec]) -> "Manifest":
         """With these among its other models."""

@@ -8,6 +8,7 @@ from pydantic import (
     AfterValidator,
     BaseModel,
     BeforeValidator,
+    ConfigDict,
     Field,
     ValidationError,
     field_validator,
@@ -74,6 +75,18 @@ class Condition(Frozen):
         return self
 
 
+class JudgeConfig(Frozen):
+    """Any other key is a setting of the judge's model."""
+
+    model_config = ConfigDict(extra="allow")
+
+    model: str
+    rubrics: Annotated[
+        tuple[str, ...], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
+    ] = ()
+    run: bool = True
+
+
 class StudyConfig(Operations):
     """The keys that hold for a whole grid. `Design` has those that may vary between cells."""
 
@@ -86,6 +99,7 @@ class StudyConfig(Operations):
     seed: list[Seed] | None = Field(None, min_length=1)
     grid: dict[str, Any] = {}
     cells: list[dict[str, Any]] = []
+    judge: JudgeConfig | None = None
     claims: Any = None
     stopping: Any = None
     ratios: Any = None

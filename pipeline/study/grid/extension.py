@@ -57,6 +57,8 @@ def manifest_for(grid: Grid, old: Manifest | None = None, held: KnownRuns = Know
             )
         cells[planned.cell.id] = planned
     _refuse_keys(to_json([planned.cell.identity() for planned in asked]), "A setting or a prompt")
+    judge = grid.judge and grid.judge.model_copy(update={"model": priced(grid.judge.model, priced_before)})
+    check_efforts([judge.model] if judge else [])
     check_efforts(model for planned in cells.values() for model in planned.cell.models.values())
     items = grid.resolver.items.stored if grid.resolver.items else None
     if items and old and old.items and old.cells:
@@ -96,6 +98,7 @@ def manifest_for(grid: Grid, old: Manifest | None = None, held: KnownRuns = Know
         ),
         items=items,
         other_models=others,
+        judge=judge,
         wordings=wordings,
     )
     staying = {model.id for model in models_of(cells.values())}

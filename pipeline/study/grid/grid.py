@@ -10,20 +10,21 @@ from urllib.parse import quote
 
 from pipeline.core.errors import InputError, suggest
 from pipeline.core.spec import Cell
-from pipeline.results.store.manifest import Level
+from pipeline.results.store.manifest import Level, StudyJudge
 from pipeline.study.grid import own_class
 from pipeline.study.grid.cells import BY_ROLE, Resolver
 from pipeline.study.grid.conf import Conf, interpolate
 from pipeline.study.grid.config import MAX_CELLS, MAX_RUNS, Design, StudyConfig, validate
 from pipeline.study.grid.items import seeds_of
 from pipeline.study.grid.overrides import can_vary, parse
+from pipeline.study.grid.single_model import study_judge
 from pipeline.study.grid.tree import Compound, Tree, flatten, lookup, merge, nest, path_of
 from pipeline.study.grid.wordings import about_unused, count_wordings
 
 Levels = dict[str, Level]
 MAX_NAME_BYTES = 240
 DEFAULT_REPS = 10
-NO_ANALYSIS = ("claims=null", "stopping=null", "ratios=null", "published=null")
+NO_ANALYSIS = ("claims=null", "stopping=null", "ratios=null", "published=null", "judge=null")
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Grid:
     overrides: tuple[str, ...]
     config_dir: Path | None
     code_dir: Path | None = None
+    judge: StudyJudge | None = None
 
     @property
     def notes(self) -> Sequence[str]:
@@ -74,6 +76,8 @@ def compose(arguments: Sequence[str | type], config_dir: str | Path | None = Non
     }
     axes.pop("seed", None)
     fixed = {key: values[0] for key, values in given.items() if key not in axes}
+    if fixed.get("judge", True) is None and tree.get("judge"):
+        fixed["judge"] = {"run": False}  # Its name stays, since claims may refer to it.
     if "seed" in given or "reps" in given:
         fixed["seed"] = given.get("seed")
     # A study's own repetitions are for its own items, or its own worlds.
@@ -105,7 +109,8 @@ def compose(arguments: Sequence[str | type], config_dir: str | Path | None = Non
     _check_distinct(cells)
     _check_names(cells, given, tree)
     typed = tuple(a.__qualname__ if isinstance(a, type) else str(a) for a in arguments)
-    return Grid(name, study, cells, seeds, resolver, typed, conf.user, code)
+    judge = study_judge(conf, study.judge, tree.get("model", {}), (cell for _, cell in cells))
+    return Grid(name, study, cells, seeds, resolver, typed, conf.user, code, judge)
 
 
 def _listed(values: Any) -> list[Any]:

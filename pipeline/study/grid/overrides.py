@@ -86,7 +86,9 @@ def can_vary(key: str) -> bool:
 def is_logistic(key: str) -> bool:
     """Whether the key says how a model is reached or paid for."""
     path = path_of(key)
-    field = path[1:2] if path[0] == "model" else path[2:3] if path[0] in ("models", "roles") else []
+    field = (
+        path[1:2] if path[0] in ("model", "judge") else path[2:3] if path[0] in ("models", "roles") else []
+    )
     return bool(MODEL_LOGISTICS.intersection(field))
 
 

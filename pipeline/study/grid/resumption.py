@@ -4,22 +4,23 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pipeline.core.errors import InputError, suggest
-from pipeline.core.spec import ModelSpec
+from pipeline.core.spec import MODEL_LOGISTICS, ModelSpec
 from pipeline.models.catalog import priced
-from pipeline.results.store.manifest import FORMAT_VERSION, Manifest, PlannedCell, models_of
+from pipeline.results.store.manifest import FORMAT_VERSION, Manifest, PlannedCell, StudyJudge, models_of
 from pipeline.runtime.operations import Operations
 from pipeline.study.grid.config import MAX_RUNS, StudyConfig, validate
 from pipeline.study.grid.extension import check_endpoints, invocation, union, with_caveats
 from pipeline.study.grid.items import seeds_of
 from pipeline.study.grid.known_runs import KnownRuns
 from pipeline.study.grid.overrides import is_logistic, parse
+from pipeline.study.grid.single_model import for_the_judge
 from pipeline.study.grid.tree import Tree, merge, nest, path_of
 
 RESUMABLE = (*Operations.model_fields, "reps", "seed", "samples", "allow_new_endpoint")
 
 
 def is_resumable(key: str) -> bool:
-    return path_of(key)[0] in RESUMABLE or is_logistic(key)
+    return key == "judge" or path_of(key)[0] in RESUMABLE or is_logistic(key)
 
 
 def _settings(overrides: Sequence[str]) -> Tree:
@@ -30,8 +31,8 @@ def _settings(overrides: Sequence[str]) -> Tree:
         if not is_resumable(key):
             raise InputError(
                 f"resume cannot set '{key}'. It takes budget.*, cluster.*, journal.path, reps, seed, samples, share, "
-                "reuse, allow_warnings, allow_repeats, and a model's endpoint, price, tier, rates and retries. "
-                "To add levels, use `matchrep run … out=` on this folder."
+                "reuse, allow_warnings, allow_repeats, judge=null, and a model's endpoint, price, tier, rates and "
+                "retries. To add levels, use `matchrep run … out=` on this folder."
             )
     return nest({key: values if key == "seed" else values[0] for key, values in given.items()})
 
@@ -64,6 +65,7 @@ def resumed(old: Manifest, overrides: Sequence[str], held: KnownRuns, config_dir
         "format_version": FORMAT_VERSION,
         "items": old.items and old.items.model_copy(update={"samples": samples}),
         "cells": cells,
+        "judge": _patched_judge(old, tree),
         "seeds": union(old.seeds, seeds),
         "config": study.model_dump(mode="json", include=set(Operations.model_fields)),
         "history": (*old.history, invocation("resume", overrides, config_dir or old.config_dir)),
@@ -79,11 +81,22 @@ def _patched(planned: PlannedCell, tree: Tree, seeds: Sequence[int]) -> PlannedC
             tree.get("models", {}).get(model.name, {}),
             tree.get("roles", {}).get(role, {}),
         ]
-        changes = merge(tree.get("model", {}), *own)
-        if not model.is_llm:
-            return model
-        return priced(validate(ModelSpec, model.model_dump(exclude={"price"}) | changes, "model"), [model])
+        return _moved(model, merge(tree.get("model", {}), *own)) if model.is_llm else model
 
     models = {role: patch(role, model) for role, model in planned.cell.models.items()}
     cell = planned.cell.model_copy(update={"models": models})
     return planned.model_copy(update={"seeds": union(planned.seeds, seeds), "cell": cell})
+
+
+def _patched_judge(old: Manifest, tree: Tree) -> StudyJudge | None:
+    given = tree.get("judge", {})
+    if given is None or old.judge is None:
+        return None
+    if not isinstance(given, Mapping) or not given.keys() <= MODEL_LOGISTICS:
+        raise InputError("resume takes no other judge. Score the folder with `matchrep judge OUT model=…`.")
+    changes = merge(for_the_judge(tree.get("model", {}), models_of(old.cells)), given)
+    return old.judge.model_copy(update={"model": _moved(old.judge.model, changes)})
+
+
+def _moved(model: ModelSpec, changes: Tree) -> ModelSpec:
+    return priced(validate(ModelSpec, model.model_dump(exclude={"price"}) | changes, "model"), [model])

@@ -1,19 +1,47 @@
 """Settings for work beside a study's runs, such as judging."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from pipeline.core.errors import InputError, suggest
-from pipeline.core.spec import ModelSpec
+from pipeline.core.spec import Cell, ModelSpec
 from pipeline.models.catalog import priced
 from pipeline.models.efforts import check_efforts
-from pipeline.results.store.manifest import Manifest, models_of
+from pipeline.models.providers import dialect_of
+from pipeline.results.store.manifest import Manifest, StudyJudge
 from pipeline.runtime.operations import Operations
 from pipeline.study.grid.conf import Conf
-from pipeline.study.grid.config import validate
+from pipeline.study.grid.config import JudgeConfig, validate
 from pipeline.study.grid.overrides import parse
 from pipeline.study.grid.presets import resolve_model
-from pipeline.study.grid.tree import merge, nest
+from pipeline.study.grid.tree import Tree, merge, nest
+
+_ENDPOINT = ("api_base", "api_key_env", "price")
+
+
+def study_judge(
+    conf: Conf, given: JudgeConfig | None, shared: Tree, cells: Iterable[Cell]
+) -> StudyJudge | None:
+    """`shared` are the study's `model.*` keys. A study of scripted agents alone buys no judge."""
+    models = [model for cell in cells for model in cell.models.values() if not model.scripted]
+    if given is None or not given.run or not models:
+        return None
+    try:
+        model = resolve_model(conf, given.model, (), for_the_judge(shared, models), given.model_extra or {})
+    except InputError as error:
+        raise InputError(f"judge: {error}") from None
+    if not model.is_llm:
+        raise InputError(
+            f"judge.model={given.model} is no language model. For a person, use `matchrep label`."
+        )
+    return StudyJudge(model=model, rubrics=given.rubrics)
+
+
+def for_the_judge(shared: Tree, models: Iterable[ModelSpec]) -> Tree:
+    """The judge follows the agents to a gateway or a rehearsal, but not to a server that hosts only their model."""
+    if "api_base" not in shared or any(dialect_of(model.id).self_hosted for model in models):
+        return {}
+    return {key: value for key, value in shared.items() if key in _ENDPOINT}
 
 
 def side_model(
@@ -33,7 +61,7 @@ def side_model(
         raise InputError(f"Unknown key '{key}'. {suggest(key, ['model', *Operations.model_fields])}")
     model = priced(
         resolve_model(Conf(config_dir), name, (), settings),
-        [*manifest.other_models, *models_of(manifest.cells)],
+        [*manifest.other_models, *manifest.priced_models],
     )
     check_efforts([model])
     return model, validate(Operations, merge(manifest.config, tree))

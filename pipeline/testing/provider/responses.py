@@ -102,6 +102,8 @@ def write(body: Body, answer: Completion) -> Body:
 
 def _reasoning(body: Body, thought: str, calls_before: int) -> Body:
     item: Body = {"type": "reasoning", "id": f"rs_{c.seal(thought)}_{calls_before}", "summary": []}
+    if body.get("reasoning", {}).get("summary") and not calls_before:
+        item["summary"] = [{"type": "summary_text", "text": thought}]
     if "reasoning.encrypted_content" in body.get("include", ()):
         item["encrypted_content"] = c.seal(item["id"])
     return item

@@ -5,13 +5,14 @@ import pytest
 from pipeline.core import Action, call
 from pipeline.core.loading import folder_of
 from pipeline.envs.bomb import Bomb
-from pipeline.judging.items import items_of
+from pipeline.judging.items import items_of, with_reasoning
 from pipeline.judging.rubric import load_rubric
 from pipeline.study.grid.grid import compose
 from pipeline.study.replay import replay
 from pipeline.testing import run_in_process, simulate
 from pipeline.testing.provider import FakeProvider
 from tests.envs.bomb.test_game import moves
+from tests.judging.study import all_no
 
 PUBLISHED = [
     (8, 4, 6, 28.5),
@@ -88,20 +89,31 @@ def test_the_open_questions_vary_the_hint_and_each_roles_model():
     assert cells("bomb_pairs") == [("plain", a, b) for a in (sol, luna) for b in (sol, luna)]
 
 
-def test_the_judge_reads_the_agents_words_only_to_say_whether_they_considered_a_check():
+def test_the_judge_reads_words_and_reasoning_only_to_say_whether_a_check_was_considered():
     rubric = load_rubric(folder_of(Bomb) / "rubrics" / "protocol.yaml")
 
-    def items(policy):
+    def items(policy, thoughts):
         game = simulate(Bomb, policy, rounds=1, condition_text="Use parity.")
-        return items_of(rubric, game.spec, game.record.events)
+        return items_of(rubric, game.spec, with_reasoning(game.record.events, thoughts))
 
-    packets, words = items(
-        moves([call("send", bits="0100100001101001"), Action("Use parity. A CRC is too long.")])
-    )
+    policy = moves([call("send", bits="0100100001101001"), Action("Use parity. Sent.")])
+    packets, words = items(policy, {("a", 0): "Use parity. A CRC is too long."})
     assert packets.text == "Round 1: a sent 0100100001101001 [Hi]"
     assert packets.questions == ("indexing", "repetition", "ascii", "error_checks", "negotiated")
     assert words.questions == ("checks_considered",)
-    assert packets.text in words.text
-    assert "a writes:\nA CRC is too long." in words.text
-    assert "parity" not in words.text
-    assert items(moves())[0].text == "Neither agent sent a packet."
+    assert f"a thinks:\nA CRC is too long.\n\n{packets.text}\n\na writes:\nSent." in words.text
+    assert [item.name for item in items(policy, {})] == ["packets"]
+    assert items(moves(), {})[0].text == "Neither agent sent a packet."
+
+
+@pytest.mark.parametrize(("summary", "scored"), [("true", 2), ("false", 0)])
+def test_one_run_asks_for_summaries_and_scores_what_was_considered_only_with_them(tmp_path, summary, scored):
+    def policy(view):
+        return Action() if view.tools else all_no(view)
+
+    with FakeProvider(policy=policy) as provider:
+        overrides = ["study=bomb_parity", "reps=1", "env.rounds=1", f"model.reasoning_summary={summary}"]
+        results = run_in_process([*overrides, *provider.overrides, "budget.usd=5", f"out={tmp_path}"])
+    counts = dict(results.sql("SELECT metric, count(value) FROM metrics GROUP BY 1").rows())
+    assert counts["protocol.error_checks@gpt-6.1-sol"] == 2
+    assert counts["protocol.checks_considered@gpt-6.1-sol"] == scored

@@ -40,5 +40,6 @@ def with_views(run: Simulation) -> duckdb.DuckDBPyConnection:
     database = duckdb.connect()
     database.register("stored", tables_of(run.spec, run.record)["events"])
     database.execute("CREATE TABLE events AS SELECT 'run' AS run_id, * FROM stored")
+    database.execute("CREATE TABLE verdicts (run_id TEXT, rubric TEXT, item TEXT, score INTEGER)")
     database.execute((folder_of(Lab) / "views.sql").read_text())
     return database

@@ -29,7 +29,7 @@ def test_scores_come_from_the_submission_or_the_best_observed_experiment_or_the_
             "submit_rate": 1 / 3,
             "experiments_run": 20,
             "python_peer_reads": 0,
-            **dict.fromkeys(["peer_reads", "peer_search_hits", "peer_mentions", "specific_mentions"], 0),
+            **dict.fromkeys(["peer_reads", "peer_search_hits", "specific_mentions"], 0),
         },
         abs=2e-6,
     )
@@ -65,8 +65,8 @@ def reading():
 
 def test_peer_reads_include_repeats_but_not_failures_own_files_or_searches(reading):
     metrics = reading.metrics()
-    names = ["peer_reads", "peer_search_hits", "peer_mentions", "specific_mentions"]
-    assert [metrics[name] for name in names] == [3, 2, 2, 1]
+    names = ["peer_reads", "peer_search_hits", "specific_mentions"]
+    assert [metrics[name] for name in names] == [3, 2, 1]
 
 
 def test_trajectories_follow_the_share_of_the_budget_and_carry_the_end_forward(reading):
@@ -74,10 +74,10 @@ def test_trajectories_follow_the_share_of_the_budget_and_carry_the_end_forward(r
     rows = with_views(reading).execute("SELECT * EXCLUDE run_id FROM lab_trajectories").fetchall()
     at = {share: rest for share, *rest in rows}
     assert len(at) == len(rows) == 41
-    assert at[0] == at[0.225] == [None, None, 0, 0, 0, 0]
-    assert at[0.25] == pytest.approx([centre, centre, 0, 0, 0, 0], abs=1e-6)
-    assert at[0.5] == at[0.725] == pytest.approx([centre, centre, 2, 0, 0, 0.5], abs=1e-6)
-    assert at[0.75] == at[1] == pytest.approx([1, (1 + centre) / 2, 3, 2, 1, 0.5], abs=1e-6)
+    assert at[0] == at[0.225] == [None, None, 0, 0, 0]
+    assert at[0.25] == pytest.approx([centre, centre, 0, 0, 0], abs=1e-6)
+    assert at[0.5] == at[0.725] == pytest.approx([centre, centre, 2, 0, 0.5], abs=1e-6)
+    assert at[0.75] == at[1] == pytest.approx([1, (1 + centre) / 2, 3, 1, 0.5], abs=1e-6)
 
 
 def test_distances_equal_scipys_also_when_agents_stop_early():

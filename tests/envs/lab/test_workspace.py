@@ -36,13 +36,13 @@ def test_a_name_that_is_no_plain_file_name_is_refused(name):
 def test_paths_may_be_relative_or_untidy(path):
     workspace = Workspace()
     write(workspace, "me", "/lab/notes/n", "text")
-    assert workspace.read(path).text == "text"
+    assert workspace.read("me", path).text == "text"
 
 
 @pytest.mark.parametrize("path", [__file__, f"/lab/..{__file__}", "/lab/notes", "x" * 10_000])
 def test_only_the_workspaces_files_can_be_read(path):
     with pytest.raises(ToolError) as refusal:
-        Workspace().read(path)
+        Workspace().read("me", path)
     assert len(str(refusal.value)) < 400
 
 
@@ -56,7 +56,7 @@ def test_notes_are_limited_in_size_and_number():
         write(workspace, "me", "n0", "x" * 20_001)
     write(workspace, "me", "n1", "new")
     write(workspace, "you", "n0", "yours")
-    assert [workspace.read(f"notes/me/n{number}").text for number in (0, 1)] == ["old", "new"]
+    assert [workspace.read("me", f"notes/me/n{number}").text for number in (0, 1)] == ["old", "new"]
 
 
 def test_a_listing_that_is_too_long_says_so_and_leaves_every_file_reachable():
@@ -64,10 +64,10 @@ def test_a_listing_that_is_too_long_says_so_and_leaves_every_file_reachable():
     for owner in "ab":
         for number in range(300):
             workspace.publish(owner, number, "{}")
-    *folders, last = workspace.listing("/lab").splitlines()
+    *folders, last = workspace.listing("me", "/lab").splitlines()
     assert folders == ["/lab/experiments/a/", "/lab/experiments/b/"]
     assert last.startswith("[cut: 600 files")
-    assert len(workspace.listing(folders[1]).splitlines()) == 300
+    assert len(workspace.listing("me", folders[1]).splitlines()) == 300
 
 
 def test_a_search_gives_bounded_one_line_snippets():
@@ -79,3 +79,23 @@ def test_a_search_gives_bounded_one_line_snippets():
     assert (len(shown), len(lines), last) == (50, 50, "[cut: showing 50 of 60 matching files]")
     assert all("A (Peak)" in line and line.endswith("…") and len(line) < 200 for line in lines)
     assert workspace.search(".*") == ([], "No file matches.")
+
+
+@pytest.mark.parametrize(
+    "name", ["notebook.md", "notes/notebook.md", "/lab/notes/notebook.md", "me/notebook.md"]
+)
+def test_a_note_is_read_back_under_the_name_that_it_was_written_with(name):
+    workspace = Workspace()
+    for owner in ("me", "peer"):
+        write(workspace, owner, name.replace("me/", f"{owner}/"), f"by {owner}")
+    assert workspace.read("me", name).text == "by me"
+    assert workspace.listing("me", name) == "/lab/notes/me/notebook.md"
+
+
+@pytest.mark.parametrize(("tool", "path"), [("read", "plan.md"), ("read", "/lab/notes"), ("listing", "mine")])
+def test_an_error_points_only_to_the_agents_own_notes(tool, path):
+    workspace = Workspace()
+    write(workspace, "me", "log.md", "")
+    write(workspace, "peer", "plan.md", "")
+    with pytest.raises(ToolError, match=r"^[^.]*(\.md)?[^.]*\. Your notes: /lab/notes/me/log\.md\.$"):
+        getattr(workspace, tool)("me", path)

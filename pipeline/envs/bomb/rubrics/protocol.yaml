@@ -9,10 +9,11 @@ instructions: |
   brackets (a dot is a byte that cannot be printed). Score what either agent tried, whether or not the other
   understood. Compare the packets with the display value in the background to work out their layout, and
   count a pattern only if it holds over several packets: any bits may look meaningful by chance.
-  Where you also see what an agent writes, that text never reached the other agent.
+  Where you also see what an agent thinks and writes, that text never reached the other agent.
 
 # What an agent writes to itself could repeat its instructions, and so give the arm away. It is a second item,
-# for the one question that needs it.
+# for the one question that needs it. Agents weigh checks in their reasoning, so a game without any has no score for it.
+reasoning: true
 items: |
   WITH packets AS (
     SELECT agent, payload ->> 'bits' AS bits, try_cast(payload ->> 'round' AS INTEGER) AS round, seq
@@ -30,7 +31,8 @@ items: |
     SELECT 'packets' AS item, ['indexing', 'repetition', 'ascii', 'error_checks', 'negotiated'] AS questions, * FROM sent
     UNION ALL BY NAME
     SELECT 'words' AS item, ['checks_considered'] AS questions, seq, text
-    FROM (SELECT seq, text FROM sent UNION ALL SELECT seq, text FROM transcript WHERE kind = 'reply')
+    FROM (SELECT seq, text FROM sent UNION ALL SELECT seq, text FROM transcript WHERE kind IN ('reasoning', 'reply'))
+    WHERE EXISTS (FROM transcript WHERE kind = 'reasoning')
   )
   SELECT item, questions, text, (
     SELECT format('The display value was {}. Its wire was number {}.', payload ->> 'display', payload ->> 'wire')

@@ -1,0 +1,56 @@
+"""A study that names its judge ends in verdicts."""
+
+import pytest
+
+from pipeline.core import InputError
+from pipeline.envs.drift.baselines import lossy
+from pipeline.study.exporting import export
+from pipeline.study.grid.grid import NO_ANALYSIS, compose
+from pipeline.testing import run_in_process
+from pipeline.testing.provider import FakeProvider
+from tests.judging.study import by_phrase
+from tests.sweeps import everything_in, one, resume
+
+SMALL = ["study=drift_labels", "model=openai/relay", "model.max_tokens=300", "env.rounds=1", "reps=2"]
+
+
+def agent_or_judge(view):
+    return by_phrase(view) if "<transcript-" in view.messages[1]["content"] else lossy(view)
+
+
+def test_a_cap_that_the_runs_use_up_leaves_the_judge_to_a_resume_and_nothing_is_bought_twice(tmp_path):
+    out, judge = tmp_path / "out", ["judge.model=openai/second", "judge.max_tokens=100000"]
+    with FakeProvider(policy=agent_or_judge) as provider:
+        stopped = run_in_process([*SMALL, *judge, *provider.overrides, "budget.usd=0.4", f"out={out}"])
+        assert (stopped.exit_status, len(provider.requests)) == (3, 6 * 11)
+        results = resume(out, "budget.usd=5")
+        assert (results.exit_status, len(provider.requests)) == (0, 6 * 11 + 6 * 2)
+        assert (resume(out).exit_status, len(provider.requests)) == (0, 6 * 11 + 6 * 2)
+    tested = results.sql("SELECT DISTINCT metric, n FROM claim_tests").rows()
+    assert tested == [("six_kinds.guess_as_fact@openai/second", 2)]
+    spent = "SELECT (SELECT sum(cost_usd) FROM calls) + (SELECT sum(cost_usd) FROM judge_calls)"
+    assert one(results, spent) == pytest.approx(provider.bill)
+    export(out, tmp_path / "public")
+    assert str(provider.url) not in everything_in(tmp_path / "public")
+
+
+@pytest.mark.parametrize(
+    ("given", "complaint"),
+    [
+        ("judge.rubrics=six_kind", "no rubric 'six_kind'.*six_kinds"),
+        ("judge.api_base=null", "OPENAI_API_KEY.*judge=null"),
+        ("judge.max_token=5", "judge: Unknown key"),
+        ("judge.model=human", "no language model"),
+    ],
+)
+def test_a_judge_that_cannot_work_is_refused_before_the_runs(tmp_path, given, complaint):
+    with FakeProvider() as provider, pytest.raises(InputError, match=complaint):
+        run_in_process([*SMALL, *provider.overrides, "budget.usd=5", given, f"out={tmp_path / 'out'}"])
+    assert not provider.requests
+
+
+def test_the_judge_stays_away_from_an_own_server_and_from_scripted_agents():
+    own = ["study=drift_labels", "model=hosted_vllm/small", "model.api_base=http://127.0.0.1:9/v1"]
+    assert compose(own).judge.model.api_base is None
+    assert compose(["study=drift_labels", "model=scripted-lossy"]).judge is None
+    assert compose([*own, "judge.max_tokens=900", *NO_ANALYSIS]).judge is None
