@@ -1,7 +1,6 @@
 """What it may cost to continue a finished run, by the prices of its own replies."""
 
 import bisect
-import itertools
 import json
 import math
 
@@ -23,16 +22,21 @@ class ContinuationCost:
         self.paid = any(model.paid for model in cell.models.values())
         if not self.paid:
             return
-        calls = reader.rows("calls", run_id).select(["agent", "turn", "list_usd", "input_tokens"]).to_pylist()
-        prices = {(call["agent"], call["turn"]): call["list_usd"] for call in calls}
-        replies = reader.rows("events", run_id).filter(pc.field("kind") == "reply").to_pylist()
-        self._seqs = [reply["seq"] for reply in replies]
-        turns = ((reply["agent"], json.loads(reply["payload"])["turn"]) for reply in replies)
-        self._spent = [0.0, *itertools.accumulate(prices.get(turn, 0.0) for turn in turns)]
+        prices, most_tokens = {}, 0
+        for piece in reader.pieces("calls", run_id):
+            for call in piece.select(["agent", "turn", "list_usd", "input_tokens"]).to_pylist():
+                prices[call["agent"], call["turn"]] = call["list_usd"]
+                most_tokens = max(most_tokens, call["input_tokens"])
+        self._seqs, self._spent = list[int](), [0.0]
+        for piece in reader.pieces("events", run_id):
+            for reply in piece.filter(pc.field("kind") == "reply").to_pylist():
+                price = prices.get((reply["agent"], json.loads(reply["payload"])["turn"]), 0.0)
+                self._seqs.append(reply["seq"])
+                self._spent.append(self._spent[-1] + price)
         runs = reader.complete().filter(pc.field("cell_id") == cell.id)
         self._dearest: float = pc.max(runs["list_usd"]).as_py()
         # A request's new text is reserved by its bytes.
-        longest = MARGIN * BYTES_PER_TOKEN * max((call["input_tokens"] for call in calls), default=0)
+        longest = MARGIN * BYTES_PER_TOKEN * most_tokens
         request = Request("", "", 0, 0, (), (), seen_tokens=longest + TOOL_PREAMBLE)
         self._reservation = max(
             worst_case(model, request).usd for model in cell.models.values() if model.paid

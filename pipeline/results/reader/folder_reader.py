@@ -121,6 +121,13 @@ class Reader:
             return pieces[0]
         return conformed(pa.concat_tables(pieces or [columns.empty_table()]), columns)
 
+    def pieces(self, table: str, run_id: str, start: int = 0) -> Iterator[pa.Table]:
+        """A run's rows of a large table, from its row `start` on, a few megabytes at a time and without the keys."""
+        names = [field.name for field in COLUMNS[table]]
+        while piece := self.tables.piece(table, run_id, start):
+            yield piece.select(names)
+            start += len(piece)
+
     def treated(self, run_id: str) -> set[str | None]:
         """The agents that the run has treated."""
         rows = self.rows("events", run_id).filter(pc.field("kind") == "spawn")

@@ -143,6 +143,21 @@ class StoredTables:
 
         return self._retried(attempt)
 
+    def piece(self, table: str, run_id: str, start: int) -> pa.Table | None:
+        """A run's rows from its row `start` to the end of that row's group. None after its last row."""
+
+        def attempt() -> pa.Table | None:
+            index, to_pass = self._index(table), start
+            if run_id not in index:
+                self.check(table)
+            for file, group, first, stop in sorted(index.get(run_id, ())):
+                if to_pass < stop - first:
+                    return self._group(table, file, group).slice(first + to_pass, stop - first - to_pass)
+                to_pass -= stop - first
+            return None
+
+        return self._retried(attempt)
+
     def _list(self, table: str) -> list[StoredFile]:
         return scan(self.folder, place_of(self.folder, table)) or older.snapshot_files(self.folder, table)
 
