@@ -23,9 +23,10 @@ from pipeline.results.statistics import plan
 from pipeline.results.store import rows
 from pipeline.results.store.folder import MANIFEST, Folder
 from pipeline.results.store.manifest import Factor, HistoryEntry, Level, Manifest, PlannedCell
+from pipeline.results.store.parts import PartWriter
 from pipeline.results.store.schemas import PLAYED
 from pipeline.results.store.tables import StoredTables
-from pipeline.results.store.writing import add_runs, remove_runs
+from pipeline.results.store.writing import remove_runs
 
 _TYPES = {
     frozenset({int}): "integer",
@@ -87,18 +88,19 @@ class MadeUp:
         ended, scores, factors = [], [], self.manifest.factors
         for cell, seed, status, values in runs:
             events = [Event(i, float(i), "a", name, str(v)) for i, (name, v) in enumerate(values.items())]
-            ended.append(
-                (spec := self.spec(cell, seed), rows.tables_of(spec, RunRecord(status, None, events)))
-            )
+            ended.append((spec := self.spec(cell, seed), rows.packed(spec, RunRecord(status, None, events))))
             if status == "complete":
                 scores += [{"run_id": spec.run_id, "metric": name, "value": v} for name, v in values.items()]
         keys = Reader(self.folder).keys([spec for spec, _ in ended])
-        tables = {name: rows.with_keys(name, rows.stacked(name, ended), keys, factors) for name in PLAYED}
-        add_runs(
-            self.folder,
-            tables
-            | as_stored(signed(pa.Table.from_pylist(scores, SCORES), ENVIRONMENT, None), keys, factors),
-        )
+        by_id = [(spec.run_id, run) for spec, run in ended]
+        tables = {
+            n: rows.with_keys(n, pa.concat_tables(rows.stacked(n, by_id)), keys, factors) for n in PLAYED
+        }
+        tables |= as_stored(signed(pa.Table.from_pylist(scores, SCORES), ENVIRONMENT, None), keys, factors)
+        for name in sorted(tables, key=lambda name: name == "runs"):
+            writer = PartWriter(self.folder, name)
+            writer.add(tables[name])
+            writer.close()
 
     def judge(
         self, metric: Metric, values: Mapping[tuple[int, int], float | None], version: str = "1"

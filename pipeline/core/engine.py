@@ -1,9 +1,9 @@
 """The engine loop: one run, from its spec to its record."""
 
 import asyncio
-import itertools
+import heapq
 import traceback
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Mapping, Sequence
 
 from pipeline.core.agent import Host
@@ -40,6 +40,8 @@ class Engine:
         self._clock = WallClock(draws, host) if spec.cell.clock == "wall" else VirtualClock(draws)
         self._members: dict[str, Member] = {}
         self._alive: dict[str, Member] = {}
+        self._in_role: Counter[str] = Counter()
+        self._free_seats: list[int] = []
         self._turns: dict[asyncio.Task[Call], Cue] = {}
         self._cues: dict[str, Cue] = {}
         self._acting: Cue | None = None
@@ -170,11 +172,11 @@ class Engine:
     def _spawn(self, spawn: Spawn) -> None:
         if spawn.agent in self._members:
             raise ValueError(f"'{spawn.agent}' was spawned twice.")
-        if sum(member.role == spawn.role for member in self._alive.values()) >= self._team[spawn.role]:
+        if self._in_role[spawn.role] >= self._team[spawn.role]:
             team = {role: most for role, most in self._team.items() if most}
             raise ValueError(f"team() is {team}, which leaves no room for another '{spawn.role}'.")
-        taken = {member.seat for member in self._alive.values()}
-        seat = next(seat for seat in itertools.count() if seat not in taken)
+        self._in_role[spawn.role] += 1
+        seat = heapq.heappop(self._free_seats) if self._free_seats else len(self._alive)
         self._members[spawn.agent] = self._alive[spawn.agent] = Member(
             spawn, seat, self._spec.cell, self._world, self._host
         )
@@ -196,6 +198,8 @@ class Engine:
 
     def _retire(self, member: Member, ending: str) -> None:
         del self._alive[member.name]
+        self._in_role[member.role] -= 1
+        heapq.heappush(self._free_seats, member.seat)
         self._world.seating.leave(member.name)
         self._world.emit(member.name, "end", ending=ending, turns=member.turns)
 

@@ -10,7 +10,7 @@ from typing import Protocol
 from pipeline.core.agent import Agent
 from pipeline.core.errors import Divergence, RunFailed
 from pipeline.core.loading import load_environment
-from pipeline.core.records import INTENT, Call, Cue, Effect, EffectRequest, Reply, Request
+from pipeline.core.records import INTENT, REPLY, Call, Cue, Effect, EffectRequest, Reply, Request
 from pipeline.core.scripted import scripted_reply
 from pipeline.core.spec import ModelSpec, RunSpec
 
@@ -25,7 +25,7 @@ class Outside(Protocol):
 
 
 def reply_key(agent: str, turn: int) -> str:
-    return f"reply/{agent}/{turn}"
+    return f"{REPLY}{agent}/{turn}"
 
 
 class Occurrences:

@@ -63,7 +63,7 @@ class Member:
                 _refuse_hidden_state(tool)
                 if not Invocation(tool.function, (), {}).terms.repeat:
                     self.unsafe.add(tool.name)
-        self._system = self._edited(self._system)
+        self._system = self._world.once(self._edited(self._system))
         self._context += 1
         self._fresh = True
         self._unseen: list[Message] = [{"role": "system", "content": self._system}] if self._system else []
@@ -81,7 +81,9 @@ class Member:
         told = [self._tell(text, injected=True) for text in self._cell.injected(self.role, self.turns)]
         told += [self._tell(wake.text)] if wake.text else []
         if any(told) or idle:
-            self._unseen.append({"role": "user", "content": "\n\n".join(filter(None, told)) or NOTHING})
+            self._unseen.append(
+                {"role": "user", "content": self._world.once("\n\n".join(filter(None, told))) or NOTHING}
+            )
         tools = tuple(tool.schema for tool in self._tools.values()) if self._fresh else None
         messages, self._unseen = tuple(self._unseen), []
         self._fresh, self._text_only, self.busy = False, wake.text_only, True

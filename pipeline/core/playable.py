@@ -17,7 +17,7 @@ from pipeline.core.world import World, as_score
 RETURNED = "returned_metrics"
 """The kind of the event that holds what `play` returned."""
 MAX_METRICS = 1000
-MAX_AGENTS = 1000
+MAX_AGENTS = 100_000
 """In each role at one time, where `team` is not declared."""
 
 Scores = Mapping[str, float | bool | None] | None

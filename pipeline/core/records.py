@@ -13,6 +13,9 @@ ToolSchema = dict[str, Any]
 Slot = int | str
 """What an agent's draws are keyed by: its place in a fixed team, or the task it was spawned for."""
 
+REPLY = "reply/"
+"""Opens the key of a model's reply."""
+
 INTENT = "intent/"
 """Opens the key of a note that outside work is about to begin."""
 

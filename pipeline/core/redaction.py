@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from pipeline.core.encoding import to_json
 from pipeline.core.records import Cue, Event, RunRecord
@@ -32,7 +33,10 @@ def without_keys(record: RunRecord) -> RunRecord:
     """All that is stored of a run passes through this. Replies and outside results are clean as they arrive."""
     calls = record.calls
     if hidden := secrets(spare_words=True):
-        calls = [replace(call, cue=_clean_cue(call.cue, hidden)) for call in calls]
+        calls = [
+            call if (cue := _clean_cue(call.cue, hidden)) is call.cue else replace(call, cue=cue)
+            for call in calls
+        ]
     return replace(
         record,
         error=record.error and redact(record.error),
@@ -67,7 +71,12 @@ def _replaced(text: str, hidden: Sequence[str]) -> str:
 
 def secrets(spare_words: bool) -> list[str]:
     """Longest first, and each also as JSON spells it."""
-    names = (name for name in os.environ if name in named_secrets or _SECRET_NAME.search(name))
-    values = {value for name in names if len(value := os.environ[name].strip()) >= MIN_SECRET_LENGTH}
+    names = _secret_names(tuple(os.environb), frozenset(named_secrets))
+    values = {value for name in names if len(value := os.environ.get(name, "").strip()) >= MIN_SECRET_LENGTH}
     values = {value for value in values if not (spare_words and _ORDINARY.fullmatch(value))}
     return sorted(values | {to_json(value)[1:-1] for value in values}, key=len, reverse=True)
+
+
+@lru_cache(maxsize=1)
+def _secret_names(variables: tuple[bytes, ...], named: frozenset[str]) -> list[str]:
+    return [name for name in map(os.fsdecode, variables) if name in named or _SECRET_NAME.search(name)]

@@ -11,7 +11,7 @@ from pipeline.core.environment import EnvironmentType
 from pipeline.core.errors import Divergence
 from pipeline.core.host import LocalHost, Occurrences, reply_key
 from pipeline.core.oversight import Oversight
-from pipeline.core.records import ORDER, Effect, EffectRequest, Event, Reply, Request, RunRecord
+from pipeline.core.records import ORDER, REPLY, Effect, EffectRequest, Event, Reply, Request, RunRecord
 from pipeline.core.seating import treated_in
 from pipeline.core.spec import STALL_S, ModelSpec, RunSpec
 
@@ -83,7 +83,7 @@ class Recording:
 
     @property
     def replies(self) -> int:
-        return len(self.scripted) + sum(effect.key.startswith("reply/") for effect in self.effects)
+        return len(self.scripted) + sum(effect.key.startswith(REPLY) for effect in self.effects)
 
     def by_key(self, with_scripted: bool = True) -> dict[str, Effect]:
         return {effect.key: effect for effect in (*self.effects, *(self.scripted if with_scripted else ()))}

@@ -14,7 +14,6 @@ from pipeline.core.histories import Given, checked_history
 from pipeline.core.member import NOTHING
 from pipeline.core.playable import Playable, record_scores
 from pipeline.core.records import Effect, Slot
-from pipeline.core.seating import Seating
 from pipeline.core.stepping import Signal, Stepper, Strand
 from pipeline.core.tools import ToolFunction
 from pipeline.core.world import World
@@ -28,8 +27,8 @@ playing: ContextVar["Script[Any]"] = ContextVar("playing")
 class Player:
     """An agent in a script. `ending` says why it has ended, and is None until then. A mix may have `treated` it."""
 
-    def __init__(self, name: str, commands: list[Command], seating: Seating) -> None:
-        self.name, self.treated, self._seating = name, seating.is_treated(name), seating
+    def __init__(self, name: str, commands: list[Command], world: World) -> None:
+        self.name, self.treated, self._world = name, world.seating.is_treated(name), world
         self.ending: str | None = None
         self._commands = commands
         self._told: list[str] = []
@@ -50,7 +49,9 @@ class Player:
             if self._asked_in_vain > MAX_ASKS_AFTER_END:
                 raise RuntimeError(f"'{self.name}' has ended by {self.ending}. Stop when ask gives None.")
             return None
-        said = "\n\n".join(part for part in (*self._told, _text(text or "")) if part.strip())
+        said = self._world.once(
+            "\n\n".join(part for part in (*self._told, _text(text or "")) if part.strip())
+        )
         self._commands.append(Wake(self.name, said or (None if self._has_results else NOTHING), 0, text_only))
         self._told, self._turn = [], Signal()
         return await self._turn
@@ -79,7 +80,7 @@ class Player:
 
     def ended(self, ending: str) -> None:
         self.ending = ending
-        self._seating.leave(self.name)
+        self._world.seating.leave(self.name)
         self.took(None)
 
 
@@ -110,7 +111,7 @@ class Script(Playable[S]):
         self.__commands.append(spawn)
         # The engine obeys only when the script next waits, and the script may ask before that who is treated.
         self.world.seating.take(name, role)
-        self.__players[name] = Player(name, self.__commands, self.world.seating)
+        self.__players[name] = Player(name, self.__commands, self.world)
         return self.__players[name]
 
     async def together(self, *works: Awaitable[T] | Iterable[Awaitable[T]]) -> list[T]:

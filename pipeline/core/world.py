@@ -30,6 +30,7 @@ class World:
         self.now = 0.0
         self.events: list[Event] = []
         self._prompts = cell.prompts
+        self._texts: dict[str, str] = {}
         self._item = None if spec.item is None else ItemRow(copy.deepcopy(spec.item.row))
 
     @property
@@ -52,7 +53,15 @@ class World:
 
     def emit(self, agent: str | None, kind: str, /, **payload: object) -> None:
         """Record an event. The engine's own kinds are spawn, context, message, reply, tool and end."""
-        self.events.append(Event(len(self.events), self.now, agent, kind, _stored(kind, payload)))
+        if not (isinstance(agent, str | None) and isinstance(kind, str)):
+            raise TypeError(
+                f"An event has an agent's name or None, and a kind, not {agent!r:.50} and {kind!r:.50}."
+            )
+        self.events.append(Event(len(self.events), self.now, agent, kind, self.once(_stored(kind, payload))))
+
+    def once(self, text: str) -> str:
+        """The one copy of a text that the run keeps, however many agents it is told to."""
+        return self._texts.setdefault(text, text)
 
     def score(
         self, metric: str, value: float | bool | None, *, agent: str | None = None, step: int | None = None

@@ -19,7 +19,7 @@ from pipeline.judging.tables import Row, about, read_rows, write_rows
 from pipeline.results.editing import editing
 from pipeline.results.reader.folder_reader import Reader
 from pipeline.results.store.folder import Folder
-from pipeline.results.store.rows import Tables, is_complete
+from pipeline.results.store.rows import Ended
 from pipeline.runtime.cluster.backend import Launcher
 from pipeline.runtime.cluster.runtime import on_ray
 from pipeline.runtime.operations import Operations
@@ -121,13 +121,13 @@ class _JudgeWork(SideJobs):
             self._tasks[task.spec.run_id].append(task)
         super().__init__([same[0].spec for same in self._tasks.values()])
 
-    def store(self, ended: Sequence[tuple[RunSpec, Tables]]) -> dict[str, str]:
+    def store(self, ended: Ended, prepared: None) -> dict[str, str]:
         rows = defaultdict[str, list[Row]](list)
-        for spec, tables in ended:
+        for spec, run in ended:
             tasks = self._tasks[spec.run_id]
-            rows["judge_calls"] += [self._about(tasks[0]) | call for call in tables["calls"].to_pylist()]
-            if is_complete(tables):
-                events = tables["events"].to_pylist()
+            rows["judge_calls"] += [self._about(tasks[0]) | call for call in run.table("calls").to_pylist()]
+            if run.status == "complete":
+                events = run.table("events").to_pylist()
                 verdicts = [json.loads(event["payload"]) for event in events if event["kind"] == "verdict"]
                 for task in tasks:
                     rows[task.table] += [self._about(task) | task.row(verdict) for verdict in verdicts]

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import lru_cache
 
 import regex
 
@@ -74,10 +75,11 @@ def with_marks_swapped(text: str) -> str:
     return text.translate(str.maketrans(".,", ",.")) if is_ambiguous else text
 
 
+@lru_cache(maxsize=4096)  # One grade reads the same key and answer a dozen times.
 def quantity(text: str) -> Quantity | None:
     if not (found := _QUANTITY.fullmatch(in_digits(text) if _SPELLED.match(text) else text)):
         return None
-    power, rest = _multiplier(found["unit"] or "")
+    power, rest = _multiplier(found["unit"]) if found["unit"] else (0, "")
     if (unit := _unit(rest)) is None:
         return None
     scale = Fraction(10) ** (int(found["power"] or 0) + power)

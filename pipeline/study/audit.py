@@ -9,22 +9,24 @@ changes an event. What was found is kept in OUT/env/findings.json.
 """
 
 import itertools
-import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator, Set
 from dataclasses import replace
 
 from pipeline.core.spec import TEXTS, Cell, RunSpec
 from pipeline.results.editing import editing
+from pipeline.results.statistics.ordering import places
 from pipeline.results.store.findings import Findings, Reach, Unused, WordingReach
 from pipeline.results.store.manifest import Manifest
-from pipeline.results.store.rows import Tables
+from pipeline.results.store.rows import Ended
 from pipeline.study.rerunning import Rerun, Rerunner
 
 REPEATED = (1, 8, 64, 512, 4096)
 """Which of a cell's runs in a sweep are repeated."""
 MOST_PER_PAIR = 30
 MOST_PAIRS, MOST_EXECUTIONS = 200, 500
+LARGEST_RUN_BYTES = 64 << 20
+"""To execute a larger run again would take several times that in memory, on the driver's machine."""
 
 
 class Audit:
@@ -44,21 +46,15 @@ class Audit:
             for prompt in cell.worded_prompts
         ]
 
-    def examine(self, complete: Sequence[tuple[RunSpec, Tables]]) -> None:
+    def examine(self, complete: Ended) -> None:
         before = self._findings.model_copy(deep=True)
-        for spec, tables in complete:
-            keys, payloads = (tables["effects"][name].to_pylist() for name in ("key", "payload"))
-            if unused := [
-                json.loads(reply)
-                for key, reply in zip(keys, payloads, strict=True)
-                if key.startswith("reply/")
-            ]:
-                cost = sum(reply["cost_usd"] for reply in unused)
+        for spec, run in complete:
+            if run.unused:
                 self._findings.unused[spec.run_id] = Unused(
-                    cell=spec.cell.id, replies=len(unused), cost_usd=cost
+                    cell=spec.cell.id, replies=len(run.unused), cost_usd=sum(run.unused)
                 )
-            self._complete.add(spec.run_id)
-            if self._executions < MOST_EXECUTIONS:
+            if self._executions < MOST_EXECUTIONS and run.size <= LARGEST_RUN_BYTES:
+                self._complete.add(spec.run_id)
                 self._examine(spec)
         if self._findings != before:
             with editing(self._reader):
@@ -113,9 +109,8 @@ def _pairs(manifest: Manifest) -> Iterator[tuple[str, str]]:
     """The cells that a contrast compares, if they have the same models. The condition's pairs come first."""
     for factor in manifest.factors:
         alike: defaultdict[str, list[Cell]] = defaultdict(list)
-        for planned in sorted(
-            manifest.cells, key=lambda planned: factor.levels.index(planned.levels[factor.key])
-        ):
+        positions = places({factor.key: factor.levels}, [planned.levels for planned in manifest.cells])
+        for _, planned in sorted(zip(positions, manifest.cells, strict=True), key=lambda pair: pair[0]):
             others = [planned.levels[other.key] for other in manifest.factors if other is not factor]
             models = {role: model.identity() for role, model in planned.cell.models.items()}
             if factor.key in ("mix.text", "mix.seats", "mix.role") and not (

@@ -27,7 +27,7 @@ from pipeline.results.outside.transcript_files import open_transcripts
 from pipeline.results.store.folder import Folder, new_folder
 from pipeline.results.store.inputs import Inputs, items_table
 from pipeline.results.store.manifest import UNNAMED, Factor, Manifest, PlannedCell, StoredItems
-from pipeline.results.store.rows import tables_of
+from pipeline.results.store.rows import PackedRun, packed
 from pipeline.results.store.survey import survey
 from pipeline.results.store.tables import StoredTables
 from pipeline.runtime.operations import Operations
@@ -223,10 +223,10 @@ def _write(folder: Folder, manifest: Manifest, places: Places, inputs: Inputs) -
         writer.bring_up_to_date()
     binary, specs = {metric.name for metric in manifest.metrics if metric.kind == "binary"}, manifest.specs()
 
-    def played(spec: RunSpec) -> tuple[RunSpec, dict[str, pa.Table]]:
+    def played(spec: RunSpec) -> tuple[RunSpec, PackedRun]:
         row = places[spec.cell.condition, spec.seed][spec.sample]
         scores = {name: bool(v) if name in binary and v is not None else v for name, v in row.scores.items()}
-        return spec, tables_of(spec, record_of(row.conversation, scores))
+        return spec, packed(spec, record_of(row.conversation, scores))
 
     while some := list(itertools.islice(specs, RUNS_AT_ONCE)):
         for error in writer.write([*map(played, some)]).values():

@@ -1,35 +1,28 @@
 """Scores runs and stores them, many at a time, and keeps the stored ones in step with the manifest."""
 
-import json
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from pipeline.core.environment import EnvironmentType, Metric
-from pipeline.core.errors import InputError
 from pipeline.core.loading import folder_of
-from pipeline.core.playable import RETURNED, Playable
-from pipeline.core.spec import RunSpec
-from pipeline.core.world import SCORED
+from pipeline.core.playable import Playable
 from pipeline.results.editing import editing
 from pipeline.results.reader.folder_reader import Reader
 from pipeline.results.rewriting import rewrite
 from pipeline.results.scores.environment import SCORED_FROM, score, scoring_sql
-from pipeline.results.scores.table import as_stored
+from pipeline.results.scores.parts import ScoredRuns, Scoring
 from pipeline.results.store.folder import Folder
 from pipeline.results.store.inputs import Inputs
 from pipeline.results.store.manifest import Manifest
 from pipeline.results.store.parts import opened
-from pipeline.results.store.rows import Tables, is_complete, stacked, with_keys
-from pipeline.results.store.schemas import COLUMNS, PLAYED, schema
+from pipeline.results.store.rows import Ended
+from pipeline.results.store.schemas import COLUMNS, schema
 from pipeline.results.store.source import METRICS_SQL, SIDE_FILES
 from pipeline.results.store.survey import Survey
 from pipeline.results.store.writing import add_runs, remove_runs
 from pipeline.terminal import notice
-
-Ended = Sequence[tuple[RunSpec, Tables]]
 
 
 class RunWriter:
@@ -78,60 +71,29 @@ class RunWriter:
             self.reader.folder.write_manifest(manifest)
             self.manifest = manifest
 
-    def write(self, ended: Ended) -> dict[str, str]:
+    def scoring(self, ended: Ended) -> Scoring:
+        keys = self.reader.keys([spec for spec, _ in ended])
+        return Scoring([(spec.run_id, run) for spec, run in ended], keys, self.manifest.columns, self._sql)
+
+    def write(self, ended: Ended, scored: ScoredRuns | None = None) -> dict[str, str]:
         """Returns the error of each run that had to be stored as failed, since it could not be scored."""
-        complete = [run for run in ended if is_complete(run[1])]
-        unfinished = [run for run in ended if not is_complete(run[1])]
-        scored, errors = self._scored(complete) if complete else ([], {})
-        unfinished += [_as_failed(run, errors[run[0].run_id]) for run in complete if run[0].run_id in errors]
-        # Unfinished runs get parts of their own, which are small to rewrite when those runs are taken up again.
-        batches = [*scored, *([self._keyed(unfinished)] if unfinished else [])]
+        scored = scored or self.scoring(ended)()
         with editing(self.reader):
-            self._learn_metrics([tables["events"] for tables in scored])
+            self._learn_metrics(scored.given)
             remove_runs(
                 self.reader.tables, {spec.run_id for spec, _ in ended} & self._found.unfinished.keys()
             )
-            for tables in batches:
-                add_runs(self.reader.folder, tables)
-        return errors
+            add_runs(self.reader.folder, scored.parts)
+        return scored.errors
 
-    def _scored(self, runs: Ended) -> tuple[list[Tables], dict[str, str]]:
-        """The tables of the runs that can be scored, and the errors of the others."""
-        tables = self._keyed(runs)
-        try:
-            scores = score(self._sql, {name: tables[name] for name in SCORED_FROM})
-        except InputError as error:
-            if len(runs) == 1:
-                return [], {runs[0][0].run_id: str(error)}
-            first, second = self._scored(runs[: len(runs) // 2]), self._scored(runs[len(runs) // 2 :])
-            return first[0] + second[0], first[1] | second[1]
-        return [tables | as_stored(scores, tables["runs"], self.manifest.columns)], {}
-
-    def _keyed(self, runs: Ended) -> Tables:
-        keys = self.reader.keys([spec for spec, _ in runs])
-        return {name: with_keys(name, stacked(name, runs), keys, self.manifest.columns) for name in PLAYED}
-
-    def _learn_metrics(self, events: Sequence[pa.Table]) -> None:
+    def _learn_metrics(self, given: Mapping[str, bool]) -> None:
         """The manifest lists the metrics that code gives without declaring them. One is binary while all its
         values are bools.
         """
         metrics = {metric.name: metric for metric in self.manifest.metrics}
-        for table in events:
-            for event in (
-                table.select(["kind", "payload"])
-                .filter(pc.field("kind").isin([RETURNED, SCORED]))
-                .to_pylist()
-            ):
-                payload = json.loads(event["payload"])
-                given = payload if event["kind"] == RETURNED else {payload["metric"]: payload["value"]}
-                for name, value in given.items():
-                    if value is None or name in self._declared:
-                        continue
-                    if name not in metrics or (
-                        metrics[name].kind == "binary" and not isinstance(value, bool)
-                    ):
-                        kind = "binary" if isinstance(value, bool) else "continuous"
-                        metrics[name] = Metric.model_validate({"name": name, "kind": kind, "returned": True})
+        for name, all_bools in given.items():
+            if name not in self._declared and (name not in metrics or metrics[name].kind == "binary"):
+                metrics[name] = Metric(name=name, kind="binary" if all_bools else "continuous", returned=True)
         if tuple(metrics.values()) != self.manifest.metrics:
             self.manifest = self.manifest.model_copy(update={"metrics": tuple(metrics.values())})
             self.reader.folder.write_manifest(self.manifest)
@@ -158,9 +120,3 @@ class RunWriter:
                 notice(f"metrics.sql or the grader has changed, so {len(complete):,} runs were scored again.")
         folder.write(METRICS_SQL, self._sql)
         reader.refresh()
-
-
-def _as_failed(run: tuple[RunSpec, Tables], error: str) -> tuple[RunSpec, Tables]:
-    spec, tables = run
-    row = tables["runs"].to_pylist()[0] | {"status": "failed", "error": error}
-    return spec, tables | {"runs": pa.Table.from_pylist([row], tables["runs"].schema)}

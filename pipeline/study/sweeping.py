@@ -12,12 +12,13 @@ from pipeline.report.layout import parse_layout
 from pipeline.results import stopping
 from pipeline.results.editing import editing
 from pipeline.results.rewriting import compact_if_scattered
+from pipeline.results.scores.parts import ScoredRuns, Scoring
 from pipeline.results.statistics.plan import untestable
 from pipeline.results.store.folder import Folder
 from pipeline.results.store.inputs import Inputs
 from pipeline.results.store.manifest import Manifest
 from pipeline.results.store.progress import Ending, Progress, read_progress, write_ending
-from pipeline.results.store.rows import is_complete
+from pipeline.results.store.rows import Ended
 from pipeline.results.store.source import included_files, keep_source, todays_source
 from pipeline.runtime.cluster.backend import Launcher
 from pipeline.runtime.sweep.execution import execute
@@ -30,7 +31,7 @@ from pipeline.study.lenders import Lenders
 from pipeline.study.missing import MissingRuns
 from pipeline.study.pilot import Pilot
 from pipeline.study.rerunning import Rerunner
-from pipeline.study.run_writer import Ended, RunWriter
+from pipeline.study.run_writer import RunWriter
 from pipeline.study.searching import Searcher
 from pipeline.study.taking import TakenFolder
 from pipeline.terminal import notice
@@ -80,9 +81,14 @@ class StudyWork(Work):
     def supply(self, spec: RunSpec) -> RunSpec:
         return self._inputs.supply(spec)
 
-    def store(self, ended: Ended) -> dict[str, str]:
-        errors = self._writer.write(ended)
-        self._audit.examine([(spec, t) for spec, t in ended if is_complete(t) and spec.run_id not in errors])
+    def preparation(self, ended: Ended) -> Scoring:
+        return self._writer.scoring(ended)
+
+    def store(self, ended: Ended, prepared: ScoredRuns) -> dict[str, str]:
+        errors = self._writer.write(ended, prepared)
+        self._audit.examine(
+            [(s, run) for s, run in ended if run.status == "complete" and s.run_id not in errors]
+        )
         return errors
 
     def verdict(self, place: int) -> Stop | None:

@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import pyarrow as pa
+
 from pipeline.core.draws import Draws
 from pipeline.core.engine import Engine
 from pipeline.core.environment import EnvironmentType
@@ -17,7 +19,7 @@ from pipeline.core.records import EffectRequest, Reply, Request, RunRecord
 from pipeline.core.scripted import Policy, scripted_reply
 from pipeline.core.spec import Cell, ModelSpec, RunSpec
 from pipeline.results.store.manifest import Factor
-from pipeline.results.store.rows import keys_of, stacked, tables_of, with_keys
+from pipeline.results.store.rows import keys_of, packed, stacked, with_keys
 from pipeline.runtime.worker import effects
 
 
@@ -39,8 +41,10 @@ class Simulation:
         levels = {"condition": self.spec.cell.condition, "model": self.spec.cell.model}
         factors = [Factor(key=key, column=key, type="text", levels=(level,)) for key, level in levels.items()]
         keys = keys_of([self.spec], {self.spec.cell.id: levels}, factors)
-        run = [(self.spec, tables_of(self.spec, self.record))]
-        keyed = {name: with_keys(name, stacked(name, run), keys, factors) for name in SCORED_FROM}
+        run = [(self.spec.run_id, packed(self.spec, self.record))]
+        keyed = {
+            name: with_keys(name, pa.concat_tables(stacked(name, run)), keys, factors) for name in SCORED_FROM
+        }
         sql = scoring_sql(folder_of(self.environment), optional=issubclass(self.environment, Playable))
         return {row["metric"]: row["value"] for row in means(score(sql, keyed)).to_pylist()}
 

@@ -13,7 +13,7 @@ from pipeline.report.viewer.app import Viewer
 from pipeline.report.viewer.listing import page_of
 from pipeline.report.viewer.marks import mark_words
 from pipeline.report.viewer.panels import forest, mark_positions
-from pipeline.results.store.live import LiveWriter
+from pipeline.results.store.live import LiveWriter, as_news
 from pipeline.study import excluding
 from tests.report.toy import NOTE, cell_id, run_id, toy_study
 
@@ -178,7 +178,7 @@ def test_a_run_in_flight_has_panels_and_lanes_though_no_agent_was_spawned(tmp_pa
     folder = toy_study(tmp_path, played=0)
     spec = RunSpec(folder.manifest().cells[0].cell, 0)
     reply = Event(0, 7, "ann", "reply", json.dumps(Reply({}, "So far.").as_event(0)))
-    LiveWriter(folder).write([(spec, [reply, Event(1, 7, "ann", "guess", '{"note": "early"}')])], [])
+    LiveWriter(folder).write([(spec, as_news([reply, Event(1, 7, "ann", "guess", '{"note": "early"}')]))], [])
     viewer = Viewer(folder)
     page = get(viewer, "/run", id=spec.run_id)
     assert all(

@@ -13,7 +13,7 @@ WINDOW, AGREEMENT = 6, 0.95
 
 
 class NamingSettings(Settings):
-    agents: int = Field(24, ge=2, le=1000, multiple_of=2)
+    agents: int = Field(24, ge=2, le=100_000, multiple_of=2)
     rounds: int = Field(60, ge=1, le=1000, description="In each, every agent meets one other.")
     memory: int = Field(5, ge=1, le=100, description="The rounds that an agent is shown.")
     names: tuple[str, ...] = Field(

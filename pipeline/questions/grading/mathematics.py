@@ -1,6 +1,7 @@
 """Reads a mathematical answer from a reply, and compares it with a key."""
 
 import re
+from functools import lru_cache
 
 import regex
 
@@ -50,6 +51,7 @@ class BeyondLimits(Exception):
     """A comparison used up its CPU time or memory."""
 
 
+@lru_cache(maxsize=4096)
 def is_mathematics(text: str) -> bool:
     """Whether a bare text is a number or a formula. Dates, times of day and lone words are not."""
     if re.fullmatch(
@@ -95,6 +97,7 @@ def enclosed(text: str, ordered: bool, like: str = "") -> str:
     return form.format(", ".join(items))
 
 
+@lru_cache(maxsize=4096)  # SQL takes a vote on 2,048 replies, and then grades the same ones.
 def stated(text: str, asked: str, several: bool) -> str | None:
     """The answer of a reply. `several` says that a list is expected, so that a list is no hedge."""
     answer = _stated(text, asked, several)

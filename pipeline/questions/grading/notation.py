@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 import regex
 
@@ -17,6 +18,7 @@ _TEXT = re.compile(r"\\(?:text(?:bf|rm|it)?|math(?:rm|bf)|mbox|boxed) ?\{([^{}]*
 _WITH_REMARK = re.compile(r"(.*[^ ])(?: |(?<=\d)(?=\([^\W\d]{4}))\(([^()]+)\)")
 
 
+@lru_cache(maxsize=256)
 def bare(text: str) -> str:
     """One line, without math delimiters, spacing commands, quotes and a closing full stop."""
     is_formula = re.match(r"\$.*\$|\\\(", text)

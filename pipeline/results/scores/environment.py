@@ -1,6 +1,6 @@
 """An environment's own scores: those of its metrics.sql, of `world.score`, and what `play` returns."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -74,8 +74,8 @@ def own_query(kept: str) -> str:
     return kept.rpartition(_END_OF_VIEWS)[2].removesuffix(graders.stamp(kept))
 
 
-def score(sql: str, tables: Mapping[str, pa.Table]) -> pa.Table:
-    """The scores of some complete runs, from their `runs`, `calls` and `events`.
+def score(sql: str, tables: Mapping[str, pa.Table | Sequence[Path]]) -> pa.Table:
+    """The scores of some complete runs, from their `runs`, `calls` and `events`, as tables or as Parquet files.
 
     One thread sums in one order, so the same events always give the same bits.
     """
@@ -85,7 +85,10 @@ def score(sql: str, tables: Mapping[str, pa.Table]) -> pa.Table:
         database.execute("SET threads = 1")
         graders.register(database, views + sql)
         for name, table in tables.items():
-            database.from_arrow(table).create(name)
+            if isinstance(table, pa.Table):
+                database.from_arrow(table).create(name)
+            else:
+                database.read_parquet([*map(str, table)], hive_partitioning=False).create_view(name)
         unusable = ""
         for view in duckdb.extract_statements(views):
             try:

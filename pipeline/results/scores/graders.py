@@ -21,7 +21,7 @@ class _Marking(Question):
     tolerance: float | None = None
 
 
-_question = lru_cache(maxsize=256)(lambda text: _Marking.model_validate_json(text))
+_question = lru_cache(maxsize=4096)(lambda text: _Marking.model_validate_json(text))
 
 
 def _grade(question: str, reply: str) -> bool:

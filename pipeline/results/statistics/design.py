@@ -107,7 +107,7 @@ def grid(factors: Sequence[Factor], cells: Sequence[GridCell], shown: bool = Tru
     columns = factors if shown else ()
     levels = [cell.levels for cell in cells]
     positions = ordering.places({f.key: f.levels for f in factors}, levels)
-    ranks = ordering.ranks(factors, levels)
+    ranks, baselines = ordering.ranks(factors, levels), ordering.baselines(positions)
     places = {cell: place for place, cell in enumerate(ordering.shown_cells(factors, levels))}
     masked = "".join(
         f", CASE WHEN {axis} NOT IN (_axis, _across) THEN {quoted(f.column)} END AS {quoted(f.column)}"
@@ -131,8 +131,9 @@ def grid(factors: Sequence[Factor], cells: Sequence[GridCell], shown: bool = Tru
                 "scripted": BOOLEAN,
                 "positions": f"{INTEGER}[]",
                 "ranks": f"{INTEGER}[]",
+                "is_baseline": f"{BOOLEAN}[]",
             },
-            [(i, c.id, c.scripted, positions[i], ranks[i]) for i, c in enumerate(cells)],
+            [(i, c.id, c.scripted, positions[i], ranks[i], baselines[i]) for i, c in enumerate(cells)],
         ),
         Definition(
             "_place",

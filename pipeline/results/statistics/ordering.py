@@ -1,8 +1,13 @@
 """The order in which levels and cells are shown: as the grid lists them, except that numbers rise."""
 
+import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from pipeline.results.store.manifest import Factor, Level
+
+MOST_PAIRS = 5000
+"""Along one factor. Pairs grow with the square of its levels, and 100 levels make 4,950."""
 
 
 def number(level: Level) -> float | None:
@@ -28,6 +33,21 @@ def places(levels: Mapping[str, Sequence[Level]], cells: Sequence[Mapping[str, L
         key: {_identity(level): i for i, level in enumerate(listed, 1)} for key, listed in levels.items()
     }
     return [[found[key][_identity(cell[key])] for key in levels] for cell in cells]
+
+
+def baselines(positions: Sequence[Sequence[int]]) -> list[list[bool]]:
+    """For each cell and factor, whether the later levels are compared with it. Past MOST_PAIRS, only the first is."""
+    found: list[list[bool]] = [[] for _ in positions]
+    for axis in range(len(positions[0]) if positions else 0):
+        rests = [(*cell[:axis], *cell[axis + 1 :]) for cell in positions]
+        lines = defaultdict[tuple[int, ...], list[int]](list)
+        for rest, cell in zip(rests, positions, strict=True):
+            lines[rest].append(cell[axis])
+        all_pairs = sum(math.comb(len(line), 2) for line in lines.values()) <= MOST_PAIRS
+        first = {rest: min(line) for rest, line in lines.items()}
+        for flags, rest, cell in zip(found, rests, positions, strict=True):
+            flags.append(all_pairs or cell[axis] == first[rest])
+    return found
 
 
 def shown_cells(factors: Sequence[Factor], cells: Sequence[Mapping[str, Level]]) -> list[int]:

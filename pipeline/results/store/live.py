@@ -10,13 +10,31 @@ from pipeline.core.errors import InputError
 from pipeline.core.records import EARLY, Event
 from pipeline.core.spec import RunSpec
 from pipeline.results.store.folder import Folder
+from pipeline.results.store.packing import Piece, pieces_of
 from pipeline.results.store.parts import read_table, write_table
-from pipeline.results.store.schemas import COLUMNS, INTEGER, TEXT
+from pipeline.results.store.rows import event_row
+from pipeline.results.store.schemas import INTEGER, TEXT
 
 LIVE = "_live"
-_RUN = [("run_id", TEXT), ("cell_id", TEXT), ("seed", INTEGER), ("sample", INTEGER)]
-_SCHEMA = pa.schema([*_RUN, *COLUMNS["events"]])
-_OVER = Event(-2, 0, None, "", "")
+_SCHEMA = pa.schema(
+    {
+        "run_id": TEXT,
+        "cell_id": TEXT,
+        "seed": INTEGER,
+        "sample": INTEGER,
+        "size": INTEGER,
+        "events": pa.binary(),
+    }
+)
+_OVER = Piece(0, b"")
+
+
+def as_news(events: Iterable[Event]) -> list[Piece]:
+    return [*pieces_of(map(event_row, events))]
+
+
+def events_in(news: Iterable[Piece]) -> list[Event]:
+    return [Event(*row) for piece in news for row in piece.rows()]
 
 
 class LiveWriter:
@@ -27,16 +45,16 @@ class LiveWriter:
         self._files: deque[tuple[str, set[str]]] = deque()
         self._shown: set[str] = set()
 
-    def write(self, news: Sequence[tuple[RunSpec, Sequence[Event]]], ended: Iterable[RunSpec]) -> None:
+    def write(self, news: Sequence[tuple[RunSpec, Sequence[Piece]]], ended: Iterable[RunSpec]) -> None:
         if not self._written:
             self.clear()
         self._shown.update(spec.run_id for spec, _ in news)
         over = [spec for spec in ended if spec.run_id in self._shown]
         self._shown.difference_update(spec.run_id for spec in over)
         rows = [
-            (spec.run_id, spec.cell.id, spec.seed, spec.sample, *vars(event).values())
-            for spec, events in (*news, *((spec, [_OVER]) for spec in over))
-            for event in events
+            (spec.run_id, spec.cell.id, spec.seed, spec.sample, *piece)
+            for spec, pieces in (*news, *((spec, [_OVER]) for spec in over))
+            for piece in pieces
         ]
         if rows:
             self._written += 1
@@ -92,12 +110,12 @@ class LiveReader:
                 table = read_table(self._folder, name)
             except InputError:
                 continue
-            for run_id, cell_id, seed, sample, *event in zip(
-                *(table or _SCHEMA.empty_table()).to_pydict().values(), strict=True
-            ):
-                if event[0] == _OVER.seq:
+            # A killed sweep of an earlier release may have left files of another form.
+            for row in table.to_pylist() if table and table.column_names == _SCHEMA.names else ():
+                run_id, cell_id, seed, sample, size, data = row.values()
+                if size == _OVER.size:
                     self.runs.pop(run_id, None)
-                else:
-                    self.runs.setdefault(run_id, LiveRun(cell_id, seed, sample)).add(Event(*event))
+                for event in events_in([Piece(size, data)]) if size else ():
+                    self.runs.setdefault(run_id, LiveRun(cell_id, seed, sample)).add(event)
         self._read = dict(stamps)
         return True

@@ -3,7 +3,7 @@
 import itertools
 import uuid
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 from urllib.parse import quote
@@ -72,22 +72,34 @@ def read_table(folder: Folder, name: str) -> pa.Table | None:
 
 
 def write_table(folder: Folder, name: str, table: pa.Table, note: str | None = None) -> None:
-    """`note` goes into the file's footer, so that it changes together with the rows."""
+    folder.write(name, encoded([table], table.schema, note))
+
+
+def encoded(tables: Iterable[pa.Table], columns: pa.Schema, note: str | None = None) -> bytes:
+    """One file of all their rows. `note` goes into its footer, so that it changes together with them."""
     buffer = pa.BufferOutputStream()
     # Statistics of long texts would take more room than the texts of a short run.
-    indexed = [column for column in table.column_names if column in ("run_id", "seed", "kind")]
+    indexed = [column for column in columns.names if column in ("run_id", "seed", "kind")]
     with pq.ParquetWriter(
-        buffer, table.schema, compression="zstd", write_statistics=indexed, store_schema=False
+        buffer, columns, compression="zstd", write_statistics=indexed, store_schema=False
     ) as writer:
-        writer.write_table(table, row_group_size=max(len(table) * GROUP_BYTES // max(table.nbytes, 1), 1))
+        for table in tables:
+            writer.write_table(table, row_group_size=max(len(table) * GROUP_BYTES // max(table.nbytes, 1), 1))
         if note is not None:
             writer.add_key_value_metadata({"matchrep": note})
-    folder.write(name, buffer.getvalue().to_pybytes())
+    return bytes(buffer.getvalue().to_pybytes())
 
 
 def note_of(folder: Folder, file: StoredFile) -> bytes:
     with opened(folder, file.name, file.size) as parquet:
         return bytes((parquet.metadata.metadata or {}).get(b"matchrep", b""))
+
+
+def partition(under: str, levels: Iterable[str]) -> str:
+    """The folder for the rows of one condition and model."""
+    return "/".join(
+        [under, *(f"{key}={quote(level, safe='')}" for key, level in zip(PARTITION, levels, strict=True))]
+    )
 
 
 def new_part(under: str) -> str:
@@ -122,8 +134,8 @@ class PartWriter:
         rows = rows.sort_by([(column, "ascending") for column in PARTITION])
         cells = pc.binary_join_element_wise(*(rows[column] for column in PARTITION), "\0")
         for _, start, stop in stretches(cells):
-            levels = (f"{column}={quote(rows[column][start].as_py(), safe='')}" for column in PARTITION)
-            yield "/".join([self._under, *levels]), rows.slice(start, stop - start)
+            levels = (rows[column][start].as_py() for column in PARTITION)
+            yield partition(self._under, levels), rows.slice(start, stop - start)
 
     def _write(self, place: str) -> None:
         del self._bytes[place]
@@ -133,9 +145,9 @@ class PartWriter:
 
 def stretches(column: pa.ChunkedArray) -> Iterator[tuple[str, int, int]]:
     """Each stretch of equal values, with its first row and the row after its last."""
-    encoded = pc.run_end_encode(column.combine_chunks())
-    bounds = itertools.pairwise([0, *encoded.run_ends.to_pylist()])
-    return ((value, *bound) for value, bound in zip(encoded.values.to_pylist(), bounds, strict=True))
+    runs = pc.run_end_encode(column.combine_chunks())
+    bounds = itertools.pairwise([0, *runs.run_ends.to_pylist()])
+    return ((value, *bound) for value, bound in zip(runs.values.to_pylist(), bounds, strict=True))
 
 
 def among(rows: pa.Table, run_ids: pa.Array | pa.ChunkedArray) -> pa.Table:

@@ -1,55 +1,101 @@
-"""Turns a run's record into Arrow tables."""
+"""Turns a run's record into the rows of the stored tables."""
 
+import json
 import math
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from operator import attrgetter, itemgetter
+from typing import Any, NamedTuple
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.core.encoding import to_json
-from pipeline.core.records import Call, RunRecord
+from pipeline.core.records import REPLY, Call, RunRecord, Status
 from pipeline.core.spec import RunSpec, wording_at
 from pipeline.results.store.manifest import Factor, Level
+from pipeline.results.store.packing import PIECE_BYTES, Piece, pieces_of
 from pipeline.results.store.schemas import COLUMNS, TEXT, key_columns, schema
 
 Tables = dict[str, pa.Table]
 
+_NAMES = {table: [field.name for field in fields] for table, fields in COLUMNS.items()}
+event_row = attrgetter(*_NAMES["events"])
 
-def tables_of(spec: RunSpec, record: RunRecord) -> Tables:
-    """The run's own columns of runs, calls, events and effects, without its keys and levels."""
-    calls = [_call_row(spec, call) for call in record.calls]
+
+class PackedRun(NamedTuple):
+    """An ended run's own columns of runs, calls, events and effects, without its keys and levels.
+
+    `unused` has the cost of each reply that it bought and did not use.
+    """
+
+    status: Status
+    error: str | None
+    pieces: Mapping[str, Sequence[Piece]]
+    unused: Sequence[float] = ()
+
+    @property
+    def size(self) -> int:
+        """Its bytes when it is unpacked."""
+        return sum(piece.size for pieces in self.pieces.values() for piece in pieces)
+
+    def table(self, name: str) -> pa.Table:
+        return _as_table(name, [row for piece in self.pieces[name] for row in piece.rows()])
+
+    def as_failed(self, error: str) -> "PackedRun":
+        ((_, _, *totals),) = self.pieces["runs"][0].rows()
+        return PackedRun("failed", error, {**self.pieces, "runs": [*pieces_of([("failed", error, *totals)])]})
+
+
+Ended = Sequence[tuple[RunSpec, PackedRun]]
+
+
+def packed(spec: RunSpec, record: RunRecord) -> PackedRun:
+    replies = [call.reply for call in record.calls]
     run = {
         "status": record.status,
-        "error": record.error and record.error.encode(errors="replace").decode(),
-        "calls": len(calls),
-        "input_tokens": sum(call["input_tokens"] for call in calls),
-        "output_tokens": sum(call["output_tokens"] for call in calls),
-        "cost_usd": math.fsum(call["cost_usd"] for call in calls),
+        "error": record.error,
+        "calls": len(replies),
+        "input_tokens": sum(reply.usage.input_tokens for reply in replies),
+        "output_tokens": sum(reply.usage.output_tokens for reply in replies),
+        "cost_usd": math.fsum(reply.cost_usd for reply in replies),
         "duration": record.events[-1].time if record.events else 0.0,
         "cell_id": spec.cell.id,
-        "list_usd": math.fsum(call["list_usd"] for call in calls),
-        "shared_calls": sum(call["shared"] for call in calls),
+        "list_usd": math.fsum(reply.price for reply in replies),
+        "shared_calls": sum(reply.source is not None for reply in replies),
     }
-    rows = {
-        "runs": [run],
-        "calls": calls,
-        "events": [vars(event) for event in record.events],
-        "effects": [vars(effect) for effect in record.effects],
+    rows: dict[str, Iterable[Sequence[object]]] = {
+        "runs": [itemgetter(*_NAMES["runs"])(run)],
+        "calls": map(itemgetter(*_NAMES["calls"]), (_call_row(spec, call) for call in record.calls)),
+        "events": map(event_row, record.events),
+        "effects": map(attrgetter(*_NAMES["effects"]), record.effects),
     }
-    return {name: pa.Table.from_pylist(some, pa.schema(COLUMNS[name])) for name, some in rows.items()}
+    unused = [
+        json.loads(effect.payload)["cost_usd"] for effect in record.effects if effect.key.startswith(REPLY)
+    ]
+    return PackedRun(
+        record.status, record.error, {name: [*pieces_of(some)] for name, some in rows.items()}, unused
+    )
 
 
-def is_complete(tables: Tables) -> bool:
-    return bool(tables["runs"]["status"][0].as_py() == "complete")
+def stacked(name: str, runs: Iterable[tuple[str, PackedRun]]) -> Iterator[pa.Table]:
+    """One table of several runs, each given with its ID, a few megabytes at a time. It yields at least once."""
+    rows: list[list[Any]] = []
+    ids: list[str] = []
+    size = 0
+    for run_id, run in runs:
+        for piece in run.pieces[name]:
+            if size >= PIECE_BYTES:
+                yield _as_table(name, rows).append_column("run_id", pa.array(ids, TEXT))
+                rows, ids, size = [], [], 0
+            rows += piece.rows()
+            ids += [run_id] * (len(rows) - len(ids))
+            size += piece.size
+    yield _as_table(name, rows).append_column("run_id", pa.array(ids, TEXT))
 
 
-def stacked(name: str, runs: Sequence[tuple[RunSpec, Tables]]) -> pa.Table:
-    """One table of several runs, with their IDs."""
-    rows = pa.concat_tables(tables[name] for _, tables in runs).combine_chunks()
-    places = np.repeat(np.arange(len(runs)), [len(tables[name]) for _, tables in runs])
-    return rows.append_column("run_id", pa.array([spec.run_id for spec, _ in runs], TEXT).take(places))
+def _as_table(name: str, rows: Sequence[Sequence[object]]) -> pa.Table:
+    columns = pa.schema(COLUMNS[name])
+    return pa.table([*zip(*rows, strict=True)], schema=columns) if rows else columns.empty_table()
 
 
 def keys_of(

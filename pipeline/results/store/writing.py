@@ -4,25 +4,32 @@ A run is in a folder once it is in `runs`. It enters that table last, and leaves
 folder's lock for changes.
 """
 
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Iterable, Sequence, Set
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.results.store.folder import Folder
-from pipeline.results.store.parts import PartWriter, new_part, write_table
+from pipeline.results.store.parts import new_part, partition, write_table
 from pipeline.results.store.schemas import COLUMNS, TEXT, conformed
 from pipeline.results.store.tables import StoredTables
 
 SMALL_BYTES = 1 << 20
 
 
-def add_runs(folder: Folder, tables: Mapping[str, pa.Table]) -> None:
+class Part(NamedTuple):
+    """A Parquet file of a table, for one condition and model."""
+
+    table: str
+    levels: tuple[str, ...]
+    data: bytes
+
+
+def add_runs(folder: Folder, parts: Iterable[Part]) -> None:
     """The runs must not be in the folder yet."""
-    for name in sorted(tables, key=lambda name: name == "runs"):
-        writer = PartWriter(folder, name)
-        writer.add(tables[name])
-        writer.close()
+    for part in sorted(parts, key=lambda part: part.table == "runs"):
+        folder.write(new_part(partition(part.table, part.levels)), part.data)
 
 
 def remove_runs(stored: StoredTables, run_ids: Set[str]) -> None:

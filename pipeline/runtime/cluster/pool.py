@@ -29,6 +29,7 @@ class Actor:
     problem: str | None = None
     last_words: str = ""
     exclusive: bool = False
+    computing: bool = False
     leases: set[int] = field(default_factory=set)
     outbox: list[ToActor] = field(default_factory=list)
 
@@ -106,6 +107,23 @@ class Pool:
             if actor.ready and not actor.halted:
                 actor.halted = True
                 actor.outbox.append(Halt())
+
+    async def compute(self, job: Callable[[], object]) -> object | None:
+        """Has an actor do it beside its runs. None if none is free, or if that one fails.
+
+        The first free actor gets it, so that no more of them load what it needs than the work calls for.
+        """
+        actor = next((a for a in self.actors if a.ready and not (a.exclusive or a.computing)), None)
+        if actor is None:
+            return None
+        actor.computing = True
+        try:
+            result: object = await actor.handle.compute.remote(job)
+        except Exception:  # A poll shows whether it has died, and the caller's own try what else is wrong.
+            return None
+        finally:
+            actor.computing = False
+        return result
 
     def flush(self) -> None:
         """A Ray call costs more than many letters, so answers go with the next poll where they can."""

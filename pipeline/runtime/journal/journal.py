@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from pipeline.core.errors import InputError
-from pipeline.core.records import Effect
+from pipeline.core.records import REPLY, Effect
 
 FORMAT_VERSION = 1
 SPARE_BYTES = 4 * 2**20
@@ -177,7 +177,7 @@ class Journal:
 
     def runs_with_other_effects(self) -> set[str]:
         """Those that have effects other than replies."""
-        rows = self._db.execute("SELECT DISTINCT run_id FROM effects WHERE key NOT LIKE 'reply/%'")
+        rows = self._db.execute("SELECT DISTINCT run_id FROM effects WHERE key NOT LIKE ?", (f"{REPLY}%",))
         return {run_id for (run_id,) in rows}
 
     def overbilled_calls(self) -> int:

@@ -6,8 +6,9 @@ from functools import partial
 from pipeline.core.money import NANO, limit
 from pipeline.core.records import RunRecord
 from pipeline.results.store.folder import Folder
+from pipeline.results.store.live import events_in
 from pipeline.results.store.progress import Progress
-from pipeline.results.store.rows import Tables, tables_of
+from pipeline.results.store.rows import PackedRun, packed
 from pipeline.runtime.budget.forecast import Forecast
 from pipeline.runtime.budget.gate import Gate
 from pipeline.runtime.cluster.backend import Backend
@@ -71,7 +72,7 @@ class Sweep:
             self._tally,
             work,
         )
-        self._recorder = Recorder(folder, work, self._inbox.wake)
+        self._recorder = Recorder(folder, work, self._pool, self._inbox.wake)
         self._complete_before_round = -1
 
     def interrupt(self) -> None:
@@ -95,7 +96,7 @@ class Sweep:
         if self._brake.aborted:
             return None
         for job, error in self._dispatcher.replace_void_leases():
-            self._end(job, tables_of(job.spec, RunRecord("failed", error)))
+            self._end(job, packed(job.spec, RunRecord("failed", error)))
         self._collect()
         for job in self._batches.woken():
             self._schedule.again(job, first=False)
@@ -118,9 +119,10 @@ class Sweep:
         self._pool.flush()
         if not busy and self._recorder.idle and not self._batches.awaited:
             return None
-        if self._recorder.due(hurry=not busy):
+        self._recorder.store(self._journal.revision, hurry=not busy)
+        if self._recorder.tells_now:
             self._display.show(progress := self._progress())
-            self._recorder.write(progress, self._journal.revision, hurry=not busy)
+            self._recorder.tell(progress, self._journal.revision)
         return pause
 
     def _go_on(self) -> None:
@@ -141,14 +143,16 @@ class Sweep:
         now = self._now()
         for letter in letters:
             match letter.body:
-                case Ended(tables):
-                    status = tables["runs"]["status"][0].as_py() if tables else None
+                case Ended(run):
+                    status = run.status if run else None
                     job = self._leases.finish(letter.lease, status, now)
-                    if job and tables and not self._batches.park(job, status):
-                        self._end(job, tables)
+                    if job and run and not self._batches.park(job, status):
+                        self._end(job, run)
                 case News(events):
-                    if lease := self._leases.held.get(letter.lease):
-                        (self._work.watch or self._recorder.show)(lease.job.spec, events)
+                    if (lease := self._leases.held.get(letter.lease)) and self._work.watch:
+                        self._work.watch(lease.job.spec, events_in(events))
+                    elif lease:
+                        self._recorder.show(lease.job.spec, events)
                 case AskHuman() as question if self._leases.may_ask(letter.lease):
                     self._people.ask(actor, letter, question)
                 case _:
@@ -161,12 +165,11 @@ class Sweep:
             if self._pool.all_unfit:
                 self._brake.halt(Stop(Exit.FAILED, actor.problem))
 
-    def _end(self, job: Job, tables: Tables) -> None:
-        run = tables["runs"].to_pylist()[0]
-        self._schedule.ended(job, run["status"] == "complete")
+    def _end(self, job: Job, run: PackedRun) -> None:
+        self._schedule.ended(job, run.status == "complete")
         self._work.lending.ended(job.spec)
-        self._recorder.add(job.spec, tables)
-        if cause := self._tally.ended(job.spec.run_id, run["status"], run["error"]):
+        self._recorder.add(job.spec, run)
+        if cause := self._tally.ended(job.spec.run_id, run.status, run.error):
             self._display.say(f"{job.spec.label} failed: {cause[:500]}")
 
     def _collect(self) -> None:

@@ -4,13 +4,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import Any
 
 from pipeline.core.loading import load_environment
 from pipeline.core.playable import MAX_AGENTS, has_open_team
 from pipeline.core.records import Event
 from pipeline.core.spec import Cell, RunSpec
 from pipeline.results.store.progress import Progress
-from pipeline.results.store.rows import Tables
+from pipeline.results.store.rows import Ended
 from pipeline.runtime.budget.forecast import Expense
 from pipeline.runtime.sweep.schedule import Job
 from pipeline.runtime.sweep.sharing import Lending
@@ -41,8 +42,12 @@ class Work(ABC):
     def repetitions(self) -> Iterable[Sequence[Job]]:
         """Only what is missing. It is called again for each pass over it."""
 
+    def preparation(self, ended: Ended) -> Callable[[], object] | None:
+        """The part of storing them that needs no folder. It may be sent to an actor, and `store` gets its result."""
+        return None
+
     @abstractmethod
-    def store(self, ended: Sequence[tuple[RunSpec, Tables]]) -> dict[str, str]:
+    def store(self, ended: Ended, prepared: Any) -> dict[str, str]:
         """Returns the error of each run that it had to store as failed."""
 
     def further(self) -> Sequence[Sequence[Job]]:

@@ -4,7 +4,7 @@ import asyncio
 import faulthandler
 import itertools
 import traceback
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,8 @@ from pipeline.core.records import Effect, Reply, Request, RunRecord
 from pipeline.core.redaction import redact
 from pipeline.core.spec import ModelSpec, RunSpec
 from pipeline.models.failures import Failure
-from pipeline.results.store.rows import tables_of
+from pipeline.results.store.live import as_news
+from pipeline.results.store.rows import packed
 from pipeline.runtime.worker.messages import (
     Close,
     Ended,
@@ -38,6 +39,8 @@ from pipeline.runtime.worker.watchdog import Watchdog
 BUSY_RUNS, LINGER_S = 10, (0.005, 0.2)
 LINGER_SHARE = 0.01
 """Of the time that a reply takes. Each call waits twice: for its grant, and for its journaling."""
+MOST_CALLS = 2000
+"""In flight on one actor. Each holds a socket, and a server drops connections that it cannot accept in time."""
 NEWS_EVERY_S, WATCHED_EVERY_S = 1.0, 0.05
 
 
@@ -47,6 +50,7 @@ class Worker:
         self._outbox: list[Letter] = []
         self._has_mail = asyncio.Event()
         self._halted = asyncio.Event()
+        self._room = asyncio.Semaphore(MOST_CALLS)
         self._numbers = itertools.count()
         self._awaited: dict[int, asyncio.Future[Any]] = {}
         self._runs: dict[int, asyncio.Task[None]] = {}
@@ -95,6 +99,10 @@ class Worker:
                 case Halt():
                     self._halted.set()
 
+    async def compute(self, job: Callable[[], object]) -> object:
+        """Work of the driver's, beside the runs."""
+        return await asyncio.to_thread(job)
+
     async def open_seat(self, lease: int, spec: RunSpec, stored: Mapping[str, Effect]) -> None:
         self._seats[lease] = LocalHost(spec, stored, self._outside(lease))
 
@@ -111,14 +119,14 @@ class Worker:
         host = RemoteHost(start, outside) if start.seats else LocalHost(start.spec, start.stored, outside)
         try:
             engine = self._engines[start.lease] = Engine(start.spec, host, oversight=self._oversight)
-            tables = tables_of(start.spec, await engine.run())
+            run = packed(start.spec, await engine.run())
         except (Exception, SystemExit, Stalled):
-            tables = tables_of(start.spec, RunRecord("failed", redact(traceback.format_exc())))
+            run = packed(start.spec, RunRecord("failed", redact(traceback.format_exc())))
         finally:
             self._tell_news(start.lease, self._watched)
             self._engines.pop(start.lease, None)
         self._runs.pop(start.lease, None)
-        self._post(start.lease, Ended(None if isinstance(host, RemoteHost) and host.lost else tables))
+        self._post(start.lease, Ended(None if isinstance(host, RemoteHost) and host.lost else run))
 
     def _tell_news_regularly(self) -> None:
         for lease in self._engines:
@@ -128,10 +136,10 @@ class Worker:
 
     def _tell_news(self, lease: int, now: bool) -> None:
         if now and lease in self._engines and (events := self._engines[lease].news(early=not self._watched)):
-            self._post(lease, News(events))
+            self._post(lease, News(as_news(events)))
 
     def _outside(self, lease: int) -> Journaled:
-        return Journaled(partial(self._ask, lease), self._halted, self._timed, self._time)
+        return Journaled(partial(self._ask, lease), self._halted, self._room, self._timed, self._time)
 
     async def _timed(self, model: ModelSpec, request: Request) -> Reply | Failure:
         result = await self._transport(model, request)

@@ -8,10 +8,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from pipeline.core.records import Effect, Event, Request, Usage
+from pipeline.core.records import Effect, Request, Usage
 from pipeline.core.spec import RunSpec
 from pipeline.models.batch_apis import Packed
 from pipeline.models.failures import Failure
+from pipeline.results.store.packing import Piece
+from pipeline.results.store.rows import PackedRun
 
 Handle = Any
 """A Ray actor's handle, or something that behaves like one."""
@@ -102,16 +104,16 @@ class AskHuman:
 
 @dataclass(frozen=True)
 class Ended:
-    """A run's tables, or None if one of its actors was lost."""
+    """The run is None if one of its actors was lost."""
 
-    tables: dict[str, Any] | None
+    run: PackedRun | None
 
 
 @dataclass(frozen=True)
 class News:
     """A run's latest events, for those who watch it."""
 
-    events: Sequence[Event]
+    events: Sequence[Piece]
 
 
 ToDriver = Reserve | Settle | Fail | Store | AskHuman

@@ -4,6 +4,7 @@ import asyncio
 import json
 import random
 from collections.abc import Awaitable, Callable
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -54,15 +55,22 @@ class Journaled:
         self,
         send: Callable[[ToDriver], Awaitable[Any]],
         halted: asyncio.Event,
+        room: asyncio.Semaphore,
         transport: Transport,
         time: RealTime,
     ) -> None:
         self._send, self._halted, self._transport, self._time = send, halted, transport, time
+        self._room = room
 
     async def reply(self, key: str, model: ModelSpec, request: Request) -> Reply:
         if model.id == HUMAN:
             typed: Reply = await self._ask(AskHuman(key, request))
             return typed
+        # A call for a batch holds no socket, and must not keep the others out of that batch.
+        async with nullcontext() if model.tier == "batch" else self._room:
+            return await self._buy(key, model, request)
+
+    async def _buy(self, key: str, model: ModelSpec, request: Request) -> Reply:
         bound = worst_case(model, request)
         tokens = bound.input_tokens + bound.output_tokens
         reserve = Reserve(

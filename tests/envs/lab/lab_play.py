@@ -7,7 +7,7 @@ import duckdb
 from pipeline.core import Action, View
 from pipeline.core.loading import folder_of
 from pipeline.envs.lab import Lab
-from pipeline.results.store.rows import tables_of
+from pipeline.results.store.rows import packed
 from pipeline.testing.simulation import Simulation, simulate
 
 CENTRE = [0.5] * 8
@@ -38,7 +38,7 @@ def outputs(run: Simulation, name: str) -> list[str]:
 
 def with_views(run: Simulation) -> duckdb.DuckDBPyConnection:
     database = duckdb.connect()
-    database.register("stored", tables_of(run.spec, run.record)["events"])
+    database.register("stored", packed(run.spec, run.record).table("events"))
     database.execute("CREATE TABLE events AS SELECT 'run' AS run_id, * FROM stored")
     database.execute("CREATE TABLE verdicts (run_id TEXT, rubric TEXT, item TEXT, score INTEGER)")
     database.execute((folder_of(Lab) / "views.sql").read_text())

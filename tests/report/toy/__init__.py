@@ -19,7 +19,7 @@ from pipeline.core.scripted import reply_from
 from pipeline.core.spec import Cell, ModelSpec, RunSpec
 from pipeline.results.store.folder import MANIFEST, Folder
 from pipeline.results.store.manifest import Factor, HistoryEntry, Manifest, PlannedCell
-from pipeline.results.store.rows import tables_of
+from pipeline.results.store.rows import packed
 from pipeline.results.store.survey import Survey
 from pipeline.study.run_writer import RunWriter
 from tests.browser import HOSTILE
@@ -135,7 +135,7 @@ def toy_study(
         # The host asks the player only about models that are not scripted.
         asking = RunSpec(_cell(spec.cell.condition, "player"), spec.seed)
         record = asyncio.run(Engine(spec, LocalHost(asking, {}, player), Toy).run())
-        ended.append((spec, tables_of(spec, record)))
+        ended.append((spec, packed(spec, record)))
     writer.write(ended)
     return folder
 

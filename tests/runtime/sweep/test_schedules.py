@@ -127,7 +127,7 @@ class Missing(Work):
     def repetitions(self):
         return self.missing
 
-    def store(self, ended):
+    def store(self, ended, prepared):
         return self.study.store(ended)
 
 
@@ -161,13 +161,13 @@ class Study:
             return asyncio.run(sweep.run())
 
     def store(self, ended):
-        for spec, tables in ended:
-            if tables["runs"]["status"][0].as_py() == "complete":
+        for spec, run in ended:
+            if run.status == "complete":
                 assert spec.run_id not in self.complete
                 self.complete[spec.run_id] = (
                     spec.seed,
-                    tables["runs"]["cost_usd"][0].as_py(),
-                    tables["events"],
+                    run.table("runs")["cost_usd"][0].as_py(),
+                    run.table("events"),
                 )
         return {}
 

@@ -56,14 +56,16 @@ SELECT metric, kind, description, main, defined_when, model_labelled FROM _metri
 -- Each cell along each factor. A level's `position` is where the grid lists it, and its `rank` where it is shown.
 CREATE VIEW _placed AS
 SELECT c.cell, f.axis, f.factor, c.positions[f.axis] AS position, c.ranks[f.axis] AS rank,
-    f.levels[position] AS level, f.numbers[position] AS number, c.ranks[:f.axis - 1] || c.ranks[f.axis + 1:] AS rest
+    f.levels[position] AS level, f.numbers[position] AS number, c.ranks[:f.axis - 1] || c.ranks[f.axis + 1:] AS rest,
+    c.is_baseline[f.axis] OR list_contains(getvariable('baselines')::VARCHAR[], level) AS is_baseline
 FROM _cells c, _factors f;
 
--- Each two cells that differ in exactly one factor, once. The earlier level is the baseline.
+-- Each two cells that differ in exactly one factor, once. The earlier level is the baseline. Along a factor with
+-- very many pairs, only the first level is one, and any that `SET VARIABLE baselines = [...]` names.
 CREATE VIEW _pairs AS
 SELECT row_number() OVER (ORDER BY a.axis, a.rest, b.rank, a.rank) AS pair,
     a.axis, a.factor, a.level, b.level AS baseline, a.position, a.cell AS level_cell, b.cell AS baseline_cell
-FROM _placed a JOIN _placed b ON a.axis = b.axis AND a.rest = b.rest AND a.position > b.position;
+FROM _placed a JOIN (FROM _placed WHERE is_baseline) b ON a.axis = b.axis AND a.rest = b.rest AND a.position > b.position;
 
 -- The seeds that are planned for both cells of a pair, and whether either run has ended.
 CREATE VIEW _pair_seeds AS
