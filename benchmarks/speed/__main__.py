@@ -13,17 +13,21 @@ from benchmarks.speed import (
     contrasts,
     crowd,
     driver,
+    groups,
     growth,
     journal,
+    levels,
     limit,
     peers,
+    questions,
     scale,
     storage,
 )
 
+LARGE = (questions, scale, levels, groups, driver)
 PARTS = {
     module.__name__.rpartition(".")[2]: module
-    for module in (peers, driver, crowd, scale, growth, contrasts, cache, storage, limit, journal, cap)
+    for module in (*LARGE, peers, crowd, growth, contrasts, cache, storage, limit, journal, cap)
 }
 VERDICTS = {True: "met", False: "MISSED", None: ""}
 

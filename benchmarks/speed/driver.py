@@ -102,6 +102,6 @@ def rows(scratch: Path) -> Iterator[Row]:
     yield Row(
         f"the driver's CPU a call, {ACTORS} simulated actors",
         f"{found['ms']:.2f} ms, at {found['rate']:.0f} calls/s",
-        "at most 0.55 ms",
-        found["ms"] <= 0.55,
+        "at most 0.3 ms",
+        found["ms"] <= 0.3,
     )

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -50,7 +51,27 @@ class Watched:
     seconds: float = 0.0
     cpu: float = 0.0
     memory: int = 0
-    driver_memory: int = 0
+    largest: int = 0
+
+
+def ratio(measure: str, value: float, least: float | None = None, most: float | None = None) -> Row:
+    if least:
+        return Row(measure, f"{value:.2f}×", f"at least {least:g}×", value >= least)
+    return Row(measure, f"{value:.2f}×", f"at most {most:g}×", value <= most)
+
+
+def memory_row(measure: str, watched: Watched, gigabytes: float) -> Row:
+    measured = f"{watched.memory / 1e9:.2f} GB in all, {watched.largest / 1e9:.2f} GB in one process"
+    return Row(
+        measure,
+        f"{measured}, {watched.seconds:.0f} s",
+        f"within {gigabytes:g} GB",
+        watched.memory <= gigabytes * 1e9,
+    )
+
+
+def town(out: Path, *overrides: str) -> list[str]:
+    return [MATCHREP, "run", str(Path(__file__).with_name("town.py")), f"out={out}", *overrides]
 
 
 def paid(provider: FakeProvider, model: str = "hosted_vllm/fake") -> list[str]:
@@ -64,9 +85,16 @@ def errands(out: Path, *overrides: str) -> list[str]:
 
 
 def watch(
-    commands: Sequence[Sequence[str]], provider: FakeProvider | None = None, marks: Sequence[int] = ()
+    commands: Sequence[Sequence[str]],
+    provider: FakeProvider | None = None,
+    marks: Sequence[int] = (),
+    kill_at: int = 0,
 ) -> Watched:
-    """Runs the commands side by side. Memory is the peak resident set; the sum counts shared pages many times."""
+    """Runs the commands side by side. They are killed at the provider's request number `kill_at`, if that is given.
+
+    `memory` is the highest sum of their processes' proportional sets, in which a shared page counts once. It is
+    sampled each second. `largest` is the exact peak of one process's resident set.
+    """
     watched, began, sampled = Watched(), time.monotonic(), 0.0
     spent: dict[psutil.Process, tuple[str, float]] = {}
     requests: Callable[[], int] = lambda: int(provider.stats().get("requests", 0)) if provider else 0  # noqa: E731
@@ -74,13 +102,15 @@ def watch(
     def sample() -> Moment:
         now, calls, memory = time.monotonic() - began, requests(), 0
         for process in psutil.Process().children(recursive=True):
-            with contextlib.suppress(psutil.NoSuchProcess, FileNotFoundError), process.oneshot():
+            with (
+                contextlib.suppress(psutil.NoSuchProcess, ProcessLookupError, FileNotFoundError),
+                process.oneshot(),
+            ):
                 times, own = process.cpu_times(), process.pid in [driver.pid for driver in drivers]
                 kind = "driver" if own else "actors" if process.name().startswith("ray::Worker") else "rest"
                 spent[process] = kind, times.user + times.system
-                memory += process.memory_info().rss
-                if own:
-                    watched.driver_memory = max(watched.driver_memory, _peak_memory(process.pid))
+                memory += process.memory_full_info().pss
+                watched.largest = max(watched.largest, peak_memory(process.pid))
         watched.memory = max(watched.memory, memory)
         cpu: Counter[str] = Counter()
         for kind, seconds in spent.values():
@@ -95,6 +125,9 @@ def watch(
                 running = any(driver.poll() is None for driver in drivers)
                 if reached := [mark for mark in marks if mark not in watched.marks and mark <= requests()]:
                     watched.marks |= dict.fromkeys(reached, sample())
+                if 0 < kill_at <= requests():
+                    for driver in drivers:
+                        driver.kill()
                 if not running:
                     break
                 if time.monotonic() - sampled > SAMPLE_EVERY_S:
@@ -105,12 +138,12 @@ def watch(
             for driver in drivers:
                 driver.terminate()
         watched.seconds, watched.cpu = time.monotonic() - began, sample().cpu.total()
-        if any(driver.returncode for driver in drivers):
+        if any(driver.returncode != (-signal.SIGKILL if kill_at else 0) for driver in drivers):
             said.seek(0)
             raise SystemExit(f"{' '.join(commands[0])} failed:\n{said.read()[-4000:]}")
     return watched
 
 
-def _peak_memory(pid: int) -> int:
+def peak_memory(pid: int) -> int:
     status = Path(f"/proc/{pid}/status").read_text().splitlines()
     return next((int(line.split()[1]) * 1024 for line in status if line.startswith("VmHWM")), 0)

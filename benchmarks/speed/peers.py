@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.speed.harness import ROOT, Row, errands, paid, watch
+from benchmarks.speed.harness import ROOT, Row, errands, paid, ratio, watch
 from benchmarks.speed.workload import TURNS
 from pipeline.testing.provider import FakeProvider
 
@@ -83,12 +83,6 @@ def measure(commands: Commands, conversations: int) -> Figures:
 def matchrep(out: Path, conversations: int, model: str) -> Commands:
     size = [f"reps={conversations}", f"cluster.max_runs={AT_ONCE}", "cluster.max_actors=2"]
     return lambda provider: [errands(out, *size, *paid(provider, model))]
-
-
-def ratio(measure: str, value: float, least: float | None = None, most: float | None = None) -> Row:
-    if least:
-        return Row(measure, f"{value:.2f}×", f"at least {least:g}×", value >= least)
-    return Row(measure, f"{value:.2f}×", f"at most {most:g}×", value <= most)
 
 
 def rows(scratch: Path, conversations: int = AT_ONCE * WAVES) -> Iterator[Row]:

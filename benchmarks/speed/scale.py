@@ -1,26 +1,17 @@
-"""Ten times the runs: the whole `matchrep run`, report included."""
+"""Ten times the questions: the whole `matchrep run`, report included."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.speed.harness import Row, errands, watch
+from benchmarks.speed.harness import Row, ratio
+from benchmarks.speed.questions import study
 
 
-def rows(scratch: Path, runs: int = 1000) -> Iterator[Row]:
-    design = ["model=scripted-clerk", "env.agents=2", "env.turn_limit=3,4"]
-    few, many = (watch([errands(scratch / str(n), *design, f"reps={n // 2}")]) for n in (runs, 10 * runs))
-    name = f"{10 * runs:,} scripted runs against {runs:,}"
-    slower, larger = many.seconds / few.seconds, many.driver_memory / few.driver_memory
-    yield Row(
-        f"{name}: time",
-        f"{slower:.1f}× ({many.seconds:.0f} s, {few.seconds:.0f} s)",
-        "at most 11×",
-        slower <= 11,
-    )
-    yield Row(
-        f"{name}: the driver's memory",
-        f"{larger:.2f}× ({many.driver_memory / 1e6:.0f} MB, {few.driver_memory / 1e6:.0f} MB)",
-        "at most 1.3×",
-        larger <= 1.3,
-    )
-    yield Row(f"{name}: each further run", f"{1000 * (many.seconds - few.seconds) / (9 * runs):.1f} ms")
+def rows(scratch: Path, runs: int = 10_000) -> Iterator[Row]:
+    (few, _), (many, _) = study(scratch, runs), study(scratch, 10 * runs)
+    for count, one in ((runs, few), (10 * runs, many)):
+        memory = f"{one.memory / 1e6:.0f} MB in all, {one.largest / 1e6:.0f} MB in one process"
+        yield Row(f"{count:,} questions", f"{one.seconds:.0f} s, {memory}")
+    yield ratio("ten times the questions: time", many.seconds / few.seconds, most=11)
+    yield ratio("the same: memory in all", many.memory / few.memory, most=1.5)
+    yield ratio("the same: the largest process", many.largest / few.largest, most=1.5)

@@ -11,6 +11,7 @@ import typer
 
 import pipeline.cli
 from pipeline.core.errors import InputError
+from pipeline.core.garbage import collect_seldom
 from pipeline.core.redaction import redact
 from pipeline.terminal import notice, tolerate_any_encoding
 
@@ -31,6 +32,7 @@ def build(only: str | None = None) -> typer.Typer:
 
 
 def main() -> None:
+    collect_seldom()
     tolerate_any_encoding()
     try:
         build(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="matchrep")

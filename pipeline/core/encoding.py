@@ -8,8 +8,8 @@ import numpy as np
 
 def to_json(value: object) -> str:
     """Strict JSON. Half a surrogate pair, which models do emit, becomes '?' so that Parquet takes it."""
-    text = json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=_from_numpy)
-    return text.encode(errors="replace").decode()
+    text = _strict(value)
+    return text if text.isascii() else text.encode(errors="replace").decode()
 
 
 canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
@@ -29,3 +29,8 @@ def _from_numpy(value: object) -> object:
     if isinstance(value, np.generic | np.ndarray):
         return value.tolist()
     raise TypeError(f"A {type(value).__name__} cannot be stored as JSON.")
+
+
+_strict = json.JSONEncoder(
+    ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=_from_numpy
+).encode

@@ -49,7 +49,7 @@ def run(
         manifest = manifest_for(grid, taken.stored, held)
         check(manifest, grid.config_dir)
         wanted = dict.fromkeys(
-            (as_named_in(manifest, cell).id for _, cell in grid.cells), frozenset(grid.seeds)
+            (cell.id for _, cell in as_named_in(manifest, grid.cells)), frozenset(grid.seeds)
         )
         broken = taken.survey.broken
         for spec in (spec for spec in manifest.specs() if spec.run_id in broken) if broken else ():

@@ -6,6 +6,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 
 from pyarrow import fs
@@ -100,7 +101,7 @@ class Folder:
                 s3.check_bucket(self.fs, self.root)
             return None
         try:
-            manifest = Manifest.model_validate_json(data)
+            manifest = _parsed(data)
         except ValidationError as error:
             raise InputError(
                 f"{self}/{MANIFEST} is damaged, or was written by a newer matchrep: {explain(error)}"
@@ -119,6 +120,11 @@ class Folder:
                 f"{self} is not a results folder: it has no {MANIFEST}. `matchrep run` makes one."
             )
         return manifest
+
+
+@lru_cache(maxsize=1)  # Every change of a folder reads it again, and 10,000 cells take a second.
+def _parsed(data: bytes) -> Manifest:
+    return Manifest.model_validate_json(data)
 
 
 @contextmanager

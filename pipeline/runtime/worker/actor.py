@@ -11,6 +11,7 @@ from typing import Any
 
 from pipeline.core.engine import Engine
 from pipeline.core.errors import RunFailed, RunPaused, Stalled
+from pipeline.core.garbage import collect_seldom
 from pipeline.core.host import LocalHost
 from pipeline.core.oversight import UNWATCHED, Oversight
 from pipeline.core.records import Effect, Reply, Request, RunRecord
@@ -67,6 +68,7 @@ class Worker:
         file = Path(last_words).open("a") if last_words else None  # noqa: SIM115
         if file:
             faulthandler.enable(file)
+            collect_seldom()
         Watchdog(setup.stall_s, file).start()
         self._watched = setup.watched
         self._oversight = Oversight(setup.stall_s, self._halted.is_set, setup.allow_repeats)

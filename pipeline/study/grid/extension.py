@@ -40,7 +40,7 @@ def manifest_for(grid: Grid, old: Manifest | None = None, held: KnownRuns = Know
         used = held.used_cells(old)
         old = old.model_copy(update={"cells": used} if used else {"cells": (), "factors": (), "seeds": ()})
     has_results = bool(held.complete)
-    grid = replace(grid, cells=[(levels, as_named_in(old, cell)) for levels, cell in grid.cells])
+    grid = replace(grid, cells=as_named_in(old, grid.cells))
     earlier = models_of(old.cells) if old else []
     known = [factor.key for factor in old.factors] if old else []
     added = [key for key in varied_keys([levels for levels, _ in grid.cells]) if key not in known]
@@ -175,12 +175,18 @@ def operations_of(grid: Grid, old: Manifest | None) -> Operations:
     return Operations.model_validate(merge(kept, nest(stated)))
 
 
-def as_named_in(old: Manifest | None, cell: Cell) -> Cell:
+def as_named_in(old: Manifest | None, cells: Sequence[tuple[Levels, Cell]]) -> list[tuple[Levels, Cell]]:
     """A cell that the folder already holds under another ID keeps that ID."""
     names = {
         own: name for planned in (old.cells if old else ()) for own, name in planned.cell.known_as.items()
     }
-    return cell.model_copy(update={"known_as": {cell.id: names[cell.id]}}) if cell.id in names else cell
+    return [
+        (
+            levels,
+            cell.model_copy(update={"known_as": {cell.id: names[cell.id]}}) if cell.id in names else cell,
+        )
+        for levels, cell in cells
+    ]
 
 
 def _planned(
