@@ -10,8 +10,9 @@ from typing import Any, TypeVar
 import polars as pl
 
 from pipeline.report.links import viewer_url
-from pipeline.report.wording.cells import CellNames, level_label
+from pipeline.report.wording.cells import CellNames, level_label, names_itself
 from pipeline.report.wording.design import about_single_wording
+from pipeline.report.wording.progress import State, state_of
 from pipeline.results.api import Results
 from pipeline.results.reader.warnings import StudyWarning, warnings_of
 from pipeline.results.statistics.claims import level_text
@@ -61,6 +62,10 @@ class ExhibitSource:
         self.pair_unit = "pair" if self.manifest.unit == "repetition" else self.manifest.unit
         self.counted_unit = "wording" if self.manifest.wordings else self.pair_unit
         """What a comparison's `n` counts."""
+        self.adjusted = (
+            " Intervals are adjusted for early stopping." if self.manifest.analysis.get("stopping") else ""
+        )
+        """Ends every caption and every sentence to quote whose intervals come from the views."""
         self.judged = [metric.name for metric in results.database.contents.metrics_of("judge")]
         self.exclusions = results.database.contents.exclusions
         self._frames: dict[str, pl.DataFrame] = {}
@@ -74,6 +79,12 @@ class ExhibitSource:
     @cached_property
     def warnings(self) -> list[StudyWarning]:
         return warnings_of(self.results.database)
+
+    @cached_property
+    def state(self) -> State:
+        total = self.frame("FROM cells").select(pl.col("complete", "failed", "paused", "cost_usd").sum())
+        counts = total.row(0, named=True)
+        return state_of(self.results.folder, self.manifest, counts, counts["cost_usd"])
 
     @cached_property
     def single_wording(self) -> list[str]:
@@ -130,7 +141,7 @@ class ExhibitSource:
 
     @staticmethod
     def versus(contrast: Row) -> str:
-        name = "" if contrast["factor"] in ("condition", "model") else f"{contrast['factor']} "
+        name = "" if names_itself(contrast["factor"], contrast["level"]) else f"{contrast['factor']} "
         return f"{name}{contrast['level']} − {contrast['baseline']}"
 
     @staticmethod

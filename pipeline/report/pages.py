@@ -57,9 +57,9 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def listed(names: Sequence[str], most: int = 8) -> str:
+def listed(names: Sequence[str], most: int = 8, last: str = "and") -> str:
     shown = [*names[: most - 1], f"{len(names) - most + 1:,} more"] if len(names) > most else names
-    return " and ".join(filter(None, (", ".join(shown[:-1]), *shown[-1:])))
+    return f" {last} ".join(filter(None, (", ".join(shown[:-1]), *shown[-1:])))
 
 
 def url(path: str, /, **query: object) -> str:
@@ -85,6 +85,12 @@ def templates(*packages: str) -> jinja2.Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.filters |= {"num": number, "dollars": _usd, "counted": counted, "p": p_value}
+    environment.filters |= {
+        "num": number,
+        "dollars": _usd,
+        "counted": counted,
+        "p": p_value,
+        "listed": listed,
+    }
     environment.globals |= {"url": url, "interval_text": interval_text}
     return environment

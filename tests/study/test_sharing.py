@@ -7,6 +7,7 @@ from pipeline.core import InputError
 from pipeline.core.records import Event
 from pipeline.core.spec import RunSpec
 from pipeline.judging.blinding import Blinder
+from pipeline.report.exhibit import ExhibitSource
 from pipeline.report.wording.methods import methods_of
 from pipeline.study.replay import replay
 from pipeline.testing import run_in_process
@@ -31,7 +32,7 @@ def test_identical_arms_differ_by_exactly_nothing_at_half_the_calls(tmp_path):
         )
         == 1
     )
-    assert "20 of 40 replies were shared" in methods_of(results)
+    assert "20 of 40 replies were shared" in methods_of(ExhibitSource(results))
     assert replay(tmp_path / "out") == []
 
 
@@ -103,7 +104,7 @@ def test_reuse_pays_only_for_the_edited_arm_and_makes_verdicts_exploratory(tmp_p
     for arm in "ab":
         assert replies(new, f"condition = '{arm}'") == replies(old, f"condition = '{arm}'")
     assert one(new, "SELECT sum(cost_usd) FROM calls") == pytest.approx(provider.bill - before)
-    assert "16 of 24 replies were reused" in methods_of(new)
+    assert "16 of 24 replies were reused" in methods_of(ExhibitSource(new))
     assert "had been seen" in new.manifest.exploratory[0]
     with dice() as elsewhere, pytest.raises(InputError, match=r"model\.api_base"):
         walk(edited, elsewhere, tmp_path / "else", f"reuse={tmp_path / 'old'}")

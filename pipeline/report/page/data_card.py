@@ -4,6 +4,7 @@ import re
 
 import yaml
 
+from pipeline.report.exhibit import ExhibitSource
 from pipeline.report.wording.methods import commands, methods_of
 from pipeline.results.api import Results
 
@@ -38,7 +39,7 @@ def data_card(results: Results, licence: str | None) -> str:
             f"# {_text(manifest.study)}\n",
             *([f"{_text(manifest.description)}\n"] if manifest.description else []),
             "This is a study made with matchrep. `report.html` has its results, with their intervals.\n",
-            f"## Methods\n\n{_text(methods_of(results))}\n",
+            f"## Methods\n\n{_text(methods_of(ExhibitSource(results)))}\n",
             "It was made by these commands, with the versions in `packages.txt`:\n",
             *(f"    {' '.join(command.splitlines())}" for command in commands(manifest, "OUT")),
             "\n## Tables\n\n| Table | Rows |\n|---|---|",

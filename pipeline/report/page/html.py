@@ -17,10 +17,12 @@ from pipeline.report.pages import templates
 from pipeline.report.wording.abstract import Abstract, abstract_of
 from pipeline.report.wording.causes import Inquiry
 from pipeline.report.wording.cells import item_preview
-from pipeline.report.wording.comparisons import straight_trends, trends
-from pipeline.report.wording.design import conditions, shared_settings, shared_wordings
-from pipeline.report.wording.groups import effects, stepped_metrics, thresholds
+from pipeline.report.wording.comparisons import trends
+from pipeline.report.wording.design import about_change, conditions, shared_settings, shared_wordings
+from pipeline.report.wording.game import about_game
+from pipeline.report.wording.groups import stepped_metrics
 from pipeline.report.wording.methods import commands, methods_of
+from pipeline.report.wording.raters import agreement_sql
 from pipeline.results.api import Results
 from pipeline.results.reader.warnings import abridged
 from pipeline.terminal.formats import to_csv
@@ -63,9 +65,6 @@ def write_pages(source: ExhibitSource, abstract: Abstract, patience: float = PAT
     compared = [row for rows in abstract.comparisons.values() for row in rows]
     figures, late = env_figures(source, time.monotonic() + patience) if complete and not inquiry else ([], [])
     per_metric = [exhibit for s in sections for exhibit in (s.estimates, s.contrasts) if exhibit]
-    methods = {method for exhibit in per_metric for method in exhibit.data["method"].unique()}
-    found = {"trend": straight_trends, "mix": effects, "threshold": thresholds, "step": stepped_metrics}
-    methods |= {method for method, rows_of in found.items() if source.once(rows_of)}
     by_item = item_tables(source, sections[0].info["metric"]) if sections and source.manifest.items else {}
     worded = abstract.effects and source.manifest.wordings
     by_wording = wording_exhibits(source, list(abstract.effects)) if worded else []
@@ -77,6 +76,8 @@ def write_pages(source: ExhibitSource, abstract: Abstract, patience: float = PAT
         "abstract": abstract,
         "inquiry": inquiry,
         "state": abstract.state,
+        "game": about_game(folder, source.manifest.cells[0].cell.target),
+        "about_change": about_change,
         "conditions": conditions(source.manifest),
         "settings": shared_settings(source.manifest),
         "lost": [row for row in compared if row["_lost"]],
@@ -92,7 +93,7 @@ def write_pages(source: ExhibitSource, abstract: Abstract, patience: float = PAT
         "late": late,
         "warnings": abridged(source.warnings),
         "judged": source.judged,
-        "methods": methods_of(results, methods),
+        "methods": methods_of(source),
         "commands": commands(source.manifest, out),
     }
     page = templates().get_template("report.html").render(values)
@@ -151,6 +152,8 @@ def _tables(source: ExhibitSource) -> list[Exhibit]:
             "The judge's errors, by people's labels",
             "SELECT * FROM judge_errors WHERE labelled > 0",
         )
+    if agreement := agreement_sql(source):
+        queries["agreement"] = ("Agreement between raters", agreement)
     if source.exclusions:
         queries["exclusions"] = (
             "Exclusions",

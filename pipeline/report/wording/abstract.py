@@ -7,11 +7,12 @@ import polars as pl
 
 from pipeline.report.exhibit import ExhibitSource, Row
 from pipeline.report.pages import counted, listed
+from pipeline.report.wording.analysis import about_look, about_scope
 from pipeline.report.wording.causes import CAUTION, Inquiry
 from pipeline.report.wording.comparisons import comparisons, straight_trends
 from pipeline.report.wording.design import agents, compared
 from pipeline.report.wording.groups import crossed_factors, effects_by_cell, stepped_metrics, thresholds
-from pipeline.report.wording.progress import State, state_of
+from pipeline.report.wording.progress import State
 from pipeline.report.wording.sentences import MetricWords, Strength, as_contrast, evidence
 from pipeline.results.statistics.amendments import about_added, about_exclusions
 from pipeline.results.store.exclusions import standing
@@ -34,15 +35,12 @@ class Abstract:
 
 
 def abstract_of(source: ExhibitSource) -> Abstract:
-    manifest = source.manifest
-    total = source.frame("FROM cells").select(pl.col("complete", "failed", "paused", "cost_usd").sum())
-    counts = total.row(0, named=True)
-    state = state_of(source.results.folder, manifest, counts, counts["cost_usd"])
+    manifest, state = source.manifest, source.state
     if manifest.search:
         inquiry = source.once(Inquiry)
         opening = " ".join([inquiry.opening(), agents(manifest), *_excluded(source)])
         return Abstract(state, opening, {manifest.search.metric: inquiry.finding()}, [], CAUTION, {})
-    by_metric, main = comparisons(source), main_metrics(source) if counts["complete"] else []
+    by_metric, main = comparisons(source), main_metrics(source) if state.progress.complete else []
     judged = [info for info in _scored(source) if info["model_labelled"] and info not in main] if main else []
     shown, others = main[:MAX_METRICS] + judged[:MAX_METRICS], main[MAX_METRICS:] + judged[MAX_METRICS:]
     paragraphs, chosen = {}, False
@@ -198,9 +196,10 @@ def _cautions(
     if not state.settled and source.frame(missing).item():
         yield "These results are provisional, since only some of the planned runs are complete."
     if source.manifest.analysis.get("stopping") and len(looks := source.frame("SELECT * FROM looks")):
-        yield _look(source, looks, state)
-    if scope := source.frame("FROM _scope").item():
-        yield f"Each result {scope[0].lower()}{scope[1:]}"
+        yield about_look(source)
+        if looks["reported"][:-1].any() and state.name != "running":
+            yield "Estimates from a study that stops early tend to overstate the effect."
+    yield from about_scope(source)
     yield from source.single_wording
     if chosen:
         yield "Where a metric has many comparisons, those that showed a difference are quoted first."
@@ -215,17 +214,3 @@ def _cautions(
     yield from about_added([one.name for one in added if any(one.name == i["metric"] for i in shown)])
     if others:
         yield f"Not summarised here: {listed([info['metric'] for info in others])}."
-
-
-def _look(source: ExhibitSource, looks: pl.DataFrame, state: State) -> str:
-    unit, reported = source.manifest.unit, looks.filter("reported").to_dicts()
-    if not reported:
-        return f"There is no interval before the first planned look, at {counted(looks['n'][0], unit)}."
-    look = reported[0]
-    text = (
-        f"Results are those of planned look {look['look']} of {len(looks)}, at {counted(look['n'], unit)}"
-        f"{' before exclusions' * bool(standing(source.exclusions))}, "
-        "and intervals and p-values allow for early stopping."
-    )
-    early = look["look"] < len(looks) and state.name != "running"
-    return text + " Estimates from a study that stops early tend to overstate the effect." * early

@@ -13,10 +13,14 @@ from pipeline.results.store.rows import stored_level
 PREVIEW = 160
 
 
+def names_itself(factor: str, level: str) -> bool:
+    """Conditions and models do; `16` needs to say what it is."""
+    return factor in ("condition", "model") and not level.isdigit()
+
+
 def level_label(factor: Factor, level: object) -> str:
-    """Conditions and models name themselves; `16` needs to say what it is."""
     text = level_text(level)
-    return text if factor.key in ("condition", "model") else f"{factor.column}={text}"
+    return text if names_itself(factor.key, text) else f"{factor.column}={text}"
 
 
 def item_preview(data: str) -> str:

@@ -10,6 +10,7 @@ from pipeline.report.pages import counted, listed
 from pipeline.report.wording.cells import CellNames
 from pipeline.results.statistics.claims import level_text
 from pipeline.results.store.forks import Change
+from pipeline.results.store.inputs import stored_lists
 from pipeline.results.store.manifest import UNNAMED, Factor, Manifest, PlannedCell
 
 LONGEST_VALUE = 200
@@ -19,12 +20,13 @@ LONGEST_VALUE = 200
 class ConditionSummary:
     """`texts` are (what it is, the text), and `settings` only those in which the conditions differ.
 
-    `changed_at` is a run and an event that show a fork's change.
+    `changes` are a fork's, and `changed_at` is a run and an event that show them.
     """
 
     name: str
     texts: Sequence[tuple[str, str]]
     settings: Mapping[str, str]
+    changes: Sequence[Change]
     changed_at: tuple[str, int] | None
 
 
@@ -113,9 +115,7 @@ def about_mixes(manifest: Manifest) -> list[str]:
     if not cells:
         return []
     counts, seats = (
-        listed([f"{n:,}" for n in sorted({getattr(mix, name) for mix, _ in cells})], most=12).replace(
-            " and ", " or "
-        )
+        listed([f"{n:,}" for n in sorted({getattr(mix, name) for mix, _ in cells})], 12, "or")
         for name in ("treated", "seats")
     )
     roles = " or ".join(dict.fromkeys(mix.role for mix, _ in cells))
@@ -169,9 +169,9 @@ def conditions(manifest: Manifest) -> list[ConditionSummary]:
             [
                 *dict.fromkeys(text for cell in cells for text in _texts(cell, whole_texts)),
                 *((f"Prompt {key}", text) for key, texts in prompts[name].items() for text in texts),
-                *(_changed_texts(changed[name]) if name in changed else ()),
             ],
             {key: " or ".join(values) for key, values in settings[name].items() if key not in factors},
+            changed[name].changes if name in changed else (),
             where_changed(changed[name]) if name in changed else None,
         )
         for name, cells in grouped.items()
@@ -187,14 +187,6 @@ def about_change(change: Change) -> str:
 
 def where_changed(planned: PlannedCell) -> tuple[str, int]:
     return run_id(planned.cell.id, planned.seeds[0]), planned.changes[-1].seq
-
-
-def _changed_texts(planned: PlannedCell) -> Iterator[tuple[str, str]]:
-    for change in planned.changes:
-        said = about_change(change)
-        yield f"T{said[1:]}", "" if change.after is None else change.after or "(nothing)"
-        if change.before is not None:
-            yield "In the original", change.before or "(nothing)"
 
 
 def shared_wordings(manifest: Manifest) -> list[tuple[str, str]]:
@@ -220,21 +212,24 @@ def _texts(cell: Cell, whole_texts: Mapping[str, str]) -> Iterator[tuple[str, st
         if len(other) > LONGEST_VALUE and text.startswith(other) and text != other
     ]
     if start := max(starts, key=len, default=""):
-        yield f"The text of {whole_texts[start]}, and then", text.removeprefix(start).strip()
+        yield f"Text after that of {whole_texts[start]}", text.removeprefix(start).strip()
     elif text:
         yield "", text
     for number, wording in enumerate(cell.wordings):
         if wording.text is not None:
             yield f"Wording {number}", wording.text
     for injection in cell.inject:
-        to = f", to the role {injection.role}" if injection.role else ""
-        yield f"With turn {injection.turn}{to}", injection.text
+        to = f" to the role {injection.role}" if injection.role else ""
+        yield f"Message with turn {injection.turn}{to}", injection.text
+    if cell.mix and cell.mix.text:
+        yield "Text for the treated seats", cell.mix.text
 
 
 def _settings(cell: Cell) -> dict[str, str]:
     values: dict[str, object] = {f"env.{name}": value for name, value in cell.settings.items()}
+    values |= {f"env.{name}": f"a list of {cell.settings[name]['count']:,}" for name in stored_lists(cell)}
     if cell.mix:
-        values |= {f"mix.{name}": value for name, value in cell.mix.model_dump().items() if value != ""}
+        values |= {f"mix.{name}": value for name, value in cell.mix.model_dump(exclude={"text"}).items()}
     if not cell.target:  # Nothing is known of an imported run's settings.
         return {}
     identities = {role: model.identity() for role, model in cell.models.items()}
@@ -242,8 +237,12 @@ def _settings(cell: Cell) -> dict[str, str]:
     for role, identity in identities.items():
         prefix = "model" if alike else "mix.model" if role == TREATED else f"roles.{role}.model"
         values |= {f"{prefix}.{k}": v for k, v in identity.items() if k != "name" and v not in (None, {})}
-    texts = {key: level_text(value) or '""' for key, value in (values | {"clock": cell.clock}).items()}
-    return {key: t if len(t) <= LONGEST_VALUE else f"{t[:LONGEST_VALUE]}…" for key, t in texts.items()}
+    return {key: setting_text(value) for key, value in (values | {"clock": cell.clock}).items()}
+
+
+def setting_text(value: object) -> str:
+    text = level_text(value) or '""'
+    return text if len(text) <= LONGEST_VALUE else f"{text[:LONGEST_VALUE]}…"
 
 
 def _differing(
@@ -254,9 +253,9 @@ def _differing(
     for name, cells in grouped.items():
         for key, value in (entry for cell in cells for entry in read(cell).items()):
             values[name].setdefault(key, set()).add(value)
+    first = next(iter(values.values()))
+    differing = {key for own in values.values() for key in (*own, *first) if own.get(key) != first.get(key)}
     return {
-        name: {
-            key: sorted(seen) for key, seen in own.items() if any(o.get(key) != seen for o in values.values())
-        }
+        name: {key: sorted(seen) for key, seen in own.items() if key in differing}
         for name, own in values.items()
     }
