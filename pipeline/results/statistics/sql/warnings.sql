@@ -25,6 +25,7 @@ SELECT 'cut_short' AS kind, cell, false AS grave,
 FROM counted WHERE limited >= 0.1 * agents;
 
 -- Of the metrics that a study rests on: rates within 5% of one end in every cell, and others that never vary.
+-- One that stays at 0 beside a weightier one that varies is taken to count problems, unless a claim rests on it.
 CREATE VIEW _flat AS
 WITH in_cells AS (
     SELECT metric, cell, count(*) AS n, avg(value) AS mean, min(value) AS low, max(value) AS high FROM _values
@@ -34,7 +35,7 @@ WITH in_cells AS (
 ), overall AS (
     SELECT metric, min(low) = max(high) AS constant, min(low) AS low,
         coalesce(any_value(d.kind) = 'binary', false) AND min(low) >= 0 AND max(high) <= 1 AS is_rate,
-        min(mean) AS lowest, max(mean) AS highest
+        any_value(d.position) AS position, coalesce(any_value(d.main), false) AS main, min(mean) AS lowest, max(mean) AS highest
     FROM in_cells LEFT JOIN _declared d USING (metric) GROUP BY metric
     HAVING min(n) >= 2 AND count(*) = (SELECT count(DISTINCT cell) FROM _values)
 )
@@ -45,7 +46,10 @@ SELECT 'at_ceiling' AS kind, NULL::BIGINT AS cell, false AS grave,
             'gain. Choose a task that leaves some.', metric)
         ELSE format('{} is at its floor, 5% or less, in every cell, so it has no room to show a drop. Read a transcript '
             'against its score, or choose a task that leaves room.', metric) END AS message
-FROM overall WHERE constant OR (is_rate AND (lowest >= 0.95 OR highest <= 0.05));
+FROM overall o WHERE (is_rate AND (lowest >= 0.95 OR highest <= 0.05)) OR (constant AND NOT (
+    low = 0 AND metric NOT IN (SELECT metric FROM _terms)
+    AND EXISTS (FROM overall other WHERE NOT other.constant AND (other.position < o.position OR NOT o.main))
+));
 
 CREATE VIEW _outdated AS
 SELECT 'outdated_metric' AS kind, NULL::BIGINT AS cell, false AS grave, format('{}: {} {}', metric, note, remedy) AS message
