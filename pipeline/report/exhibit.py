@@ -2,14 +2,15 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
 import polars as pl
 
 from pipeline.report.links import viewer_url
+from pipeline.report.pages import pairs_counted
 from pipeline.report.wording.cells import CellNames, level_label, names_itself
 from pipeline.report.wording.design import about_single_wording
 from pipeline.report.wording.progress import State, state_of
@@ -41,6 +42,14 @@ class Exhibit:
     def is_matrix(self) -> bool:
         return self.name.startswith("matrix-")
 
+    def of_metric(self, metric: str) -> "Exhibit":
+        return replace(self, data=self.data.filter(metric=metric))
+
+    @property
+    def width(self) -> float:
+        """Of the figure, in points."""
+        return float((self.svg or "").partition(' width="')[2].partition("pt")[0])
+
     @property
     def rows(self) -> list[dict[str, Any]]:
         return self.data.head(MAX_TABLE_ROWS).to_dicts()
@@ -49,6 +58,13 @@ class Exhibit:
 def file_name(text: str) -> str:
     safe = re.sub("[^a-z0-9_]+", "_", text.lower())[:60]
     return safe if safe == text else f"{safe}-{hashlib.sha256(text.encode()).hexdigest()[:6]}"
+
+
+def about_hollow(rows: Iterable[Row]) -> str:
+    """A sentence if a figure of these rows has a point without an interval."""
+    if any(row["n"] and row["ci_low"] in (None, row["ci_high"]) for row in rows):
+        return " A hollow point has no interval, as it rests on one value or on values that never vary."
+    return ""
 
 
 class ExhibitSource:
@@ -106,6 +122,15 @@ class ExhibitSource:
         """Whether these views and columns are ours. An environment's view or a factor keeps a name that it has."""
         taken = names_defined_in(self.results.database.contents.views_sql) | {*map(str.lower, self.columns)}
         return taken.isdisjoint(names)
+
+    def caption(self, text: str, rows: Iterable[Row]) -> str:
+        """With what must be said of any figure of the views' intervals."""
+        return text + self.adjusted + about_hollow(rows)
+
+    def rests_on(self, estimate: Row) -> str:
+        """Such as `2 of 6 runs`, for a row of `estimates`."""
+        unit = self.manifest.unit.replace("repetition", "run")
+        return pairs_counted({"n": estimate["n"], "_lost": estimate["dropped"]}, unit, self.manifest.wordings)
 
     def table(self, name: str, title: str, sql: str) -> Exhibit:
         return Exhibit(name, title, sql, self.frame(sql))

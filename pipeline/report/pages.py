@@ -2,9 +2,10 @@
 
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from functools import cache
+from typing import Any
 from urllib.parse import urlencode
 
 import jinja2
@@ -41,6 +42,11 @@ def interval_text(low: float | None, high: float | None) -> str:
     return "no interval" if low is None and high is None else f"[{', '.join(apart(low, high))}]"
 
 
+def limits_text(low: float | None, high: float | None) -> str:
+    """An interval of no width would pass for precision."""
+    return "never varies" if low is not None and low == high else interval_text(low, high)
+
+
 def p_value(p: float | None) -> str:
     return ABSENT if p is None else "<0.0001" if p < 1e-4 else f"{p:.3g}"
 
@@ -55,6 +61,15 @@ def _usd(value: float | None) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def pairs_counted(row: Mapping[str, Any], unit: str, wordings: int) -> str:
+    """`unit` is what a repetition is called here. With wordings, `n` counts those."""
+    if wordings:
+        return counted(row["n"], "wording") + (
+            f", {counted(row['_lost'], unit)} lost" if row["_lost"] else ""
+        )
+    return f"{row['n']:,} of " * bool(row["_lost"]) + counted(row["n"] + row["_lost"], unit)
 
 
 def listed(names: Sequence[str], most: int = 8, last: str = "and") -> str:
@@ -92,5 +107,5 @@ def templates(*packages: str) -> jinja2.Environment:
         "p": p_value,
         "listed": listed,
     }
-    environment.globals |= {"url": url, "interval_text": interval_text}
+    environment.globals |= {"url": url, "interval_text": interval_text, "limits_text": limits_text}
     return environment

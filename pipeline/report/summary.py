@@ -10,8 +10,9 @@ import polars as pl
 
 from pipeline.report.exhibit import ExhibitSource, Row
 from pipeline.report.page.html import write_pages
-from pipeline.report.pages import listed
+from pipeline.report.pages import counted, listed
 from pipeline.report.wording.abstract import Abstract, abstract_of, main_metrics
+from pipeline.report.wording.sentences import Strength, evidence
 from pipeline.results.api import Results
 from pipeline.terminal import notice, print_table, say
 
@@ -28,21 +29,31 @@ def conclude(results: Results) -> None:
 
 
 def print_findings(source: ExhibitSource, abstract: Abstract) -> None:
-    """Sentences go to stderr, so that a pipe gets the table alone."""
+    """Sentences come last, and go to stderr, so that a pipe gets the table alone."""
     if not abstract.effects:
         return
+    _print_table(source, abstract)
     verdicts = " ".join(sentence for _, sentence in abstract.verdicts)
     _paragraphs([abstract.compared, *abstract.effects.values(), verdicts, abstract.cautions])
-    columns, rows = _table(source, abstract)
-    if any(row["n"] for row in rows) and (len(rows) <= SHORT_TABLE or not sys.stdout.isatty()):
-        notice("")
-        print_table(
-            columns,
-            (["" if row[c] is None and c in source.columns else row[c] for c in columns] for row in rows),
-        )
-        if source.manifest.scripted:
-            say("Models named scripted-… are scripted agents, not language models.")
-        sys.stdout.flush()
+
+
+def _print_table(source: ExhibitSource, abstract: Abstract) -> None:
+    """A long table of contrasts loses those in which nothing differed."""
+    columns, every = _table(source, abstract)
+    rows = every
+    if abstract.comparisons and len(every) > SHORT_TABLE:
+        rows = [row for row in every if evidence(row) != Strength.IDENTICAL]
+    if not any(row["n"] for row in rows) or (len(rows) > SHORT_TABLE and sys.stdout.isatty()):
+        return
+    notice("")
+    print_table(
+        columns, (["" if row[c] is None and c in source.columns else row[c] for c in columns] for row in rows)
+    )
+    if left_out := len(every) - len(rows):
+        say(f"Not shown: {counted(left_out, 'comparison')} in which the two sides were always equal.")
+    if source.manifest.scripted:
+        say("Models named scripted-… are scripted agents, not language models.")
+    sys.stdout.flush()
 
 
 def _print_closing(source: ExhibitSource, abstract: Abstract, report: str) -> None:

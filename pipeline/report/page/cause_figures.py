@@ -1,6 +1,6 @@
 """The curve of a search for a cause."""
 
-from pipeline.report.exhibit import Exhibit, ExhibitSource
+from pipeline.report.exhibit import Exhibit, ExhibitSource, about_hollow
 from pipeline.report.plots.chances import chance_plot
 from pipeline.report.plots.doses import Dose
 from pipeline.report.wording.causes import Inquiry
@@ -25,6 +25,7 @@ def chance_figure(source: ExhibitSource) -> Exhibit:
         f"The {label} along the run",
         "SELECT * FROM chances",
         source.frame("FROM chances"),
-        "Each point is the mean of the continuations that keep the run up to that event, with its own 95% interval.",
+        "Each point is the mean of the continuations that keep the run up to that event, with its own 95% interval."
+        + about_hollow(inquiry.chances),
         chance_plot(points, inquiry.outcome, causes, last, label, inquiry.is_rate) if points else None,
     )

@@ -8,8 +8,9 @@ from dataclasses import replace
 import polars as pl
 
 from pipeline.core.errors import InputError
-from pipeline.report.exhibit import Exhibit, ExhibitSource
+from pipeline.report.exhibit import Exhibit, ExhibitSource, about_hollow
 from pipeline.report.layout import LAYOUT, FigureSpec, stored_layout
+from pipeline.report.pages import counted
 from pipeline.report.plots.facets import Trace, facet_plot
 from pipeline.report.plots.palette import COLOURS
 from pipeline.report.wording.cells import level_label
@@ -110,6 +111,13 @@ def _interval(prefix: str, binary: bool) -> str:
     return ",\n".join(f"({limits}).{end} AS {prefix}ci_{end}" for end in ("low", "high"))
 
 
+def units_counted(source: ExhibitSource, means: pl.DataFrame) -> str:
+    """Such as `2 to 6 runs`."""
+    sizes = [n for n in means["n"] if n] or [0]
+    most = counted(max(sizes), source.manifest.interval_unit.replace("repetition", "run"))
+    return most if min(sizes) == max(sizes) else f"{min(sizes):,} to {most}"
+
+
 def drawn(source: ExhibitSource, figure: FigureSpec, exhibit: Exhibit) -> Exhibit:
     """Colour tells apart the levels of the first factor that has few enough; the others get plots."""
     cells, data, cut = source.cells, exhibit.data, []
@@ -136,8 +144,13 @@ def drawn(source: ExhibitSource, figure: FigureSpec, exhibit: Exhibit) -> Exhibi
     if (shown := sum(len(trace.rows) for trace in traces)) < len(data):
         cut.append(f"Drawn: {shown:,} of {len(data):,} rows, from the first cells and series.")
     method = "Wilson" if figure.binary else "t"
-    unit = source.manifest.interval_unit.replace("repetition", "run")
-    how = f"Means over {unit}s, with unadjusted, pointwise 95% {method} intervals."
+    how = f"Means over {units_counted(source, data)}, with unadjusted, pointwise 95% {method} intervals."
+    if figure.kind != "bars":
+        how += about_hollow(data.iter_rows(named=True))
+    elif any(trace.bare for trace in traces):
+        how += " Where values never vary, their number stands in place of an interval."
+    if data["series"].n_unique() > 1 and not (figure.y_label or figure.binary):
+        how += " Each series has its own scale."
     return replace(
         exhibit,
         svg=facet_plot(figure, traces),

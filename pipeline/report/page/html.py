@@ -10,8 +10,8 @@ from pipeline.report.exhibit import Exhibit, ExhibitSource
 from pipeline.report.links import REPORT
 from pipeline.report.page.cause_figures import chance_figure
 from pipeline.report.page.env_figures import env_figures
-from pipeline.report.page.item_tables import item_tables
-from pipeline.report.page.metric_figures import metric_sections
+from pipeline.report.page.item_tables import MOST_DIFFERENT, item_grid, item_tables
+from pipeline.report.page.metric_figures import metric_sections, without_values
 from pipeline.report.page.wording_figures import wording_exhibits
 from pipeline.report.pages import templates
 from pipeline.report.wording.abstract import Abstract, abstract_of
@@ -65,7 +65,13 @@ def write_pages(source: ExhibitSource, abstract: Abstract, patience: float = PAT
     compared = [row for rows in abstract.comparisons.values() for row in rows]
     figures, late = env_figures(source, time.monotonic() + patience) if complete and not inquiry else ([], [])
     per_metric = [exhibit for s in sections for exhibit in (s.estimates, s.contrasts) if exhibit]
-    by_item = item_tables(source, sections[0].info["metric"]) if sections and source.manifest.items else {}
+    leading = [s.info["metric"] for s in sections if s.info["main"] or s.info["metric"] in abstract.effects]
+    by_item = item_tables(source, leading) if leading and source.manifest.items else {}
+    empty = without_values(source) if complete and not inquiry else []
+    # People label only some runs, and the others are not lost.
+    labelled = [metric.name for metric in results.database.contents.metrics_of("person")]
+    unlisted = {*labelled, *(info["metric"] for info in empty)}
+    lost = [row for row in compared if row["_lost"]]
     worded = abstract.effects and source.manifest.wordings
     by_wording = wording_exhibits(source, list(abstract.effects)) if worded else []
     out = "OUT" if source.manifest.exported else str(folder)
@@ -80,7 +86,13 @@ def write_pages(source: ExhibitSource, abstract: Abstract, patience: float = PAT
         "about_change": about_change,
         "conditions": conditions(source.manifest),
         "settings": shared_settings(source.manifest),
-        "lost": [row for row in compared if row["_lost"]],
+        "lost": [row for row in lost if row["metric"] not in unlisted],
+        "unlisted": sorted(unlisted.intersection(row["metric"] for row in lost)),
+        "empty": empty,
+        "raters": any(len(tables[name].data) for name in ("agreement", "judge") if name in tables),
+        "leading": leading,
+        "item_grid": item_grid,
+        "most_different": MOST_DIFFERENT,
         "unfinished": any(row["_unfinished"] for row in compared),
         "tables": tables,
         "sections": sections,
@@ -147,6 +159,12 @@ def _tables(source: ExhibitSource) -> list[Exhibit]:
             "FROM calls WHERE model_version <> '' GROUP BY ALL ORDER BY model_id, first_seed, model_version",
         ),
     }
+    if source.manifest.imported:  # Their tokens, costs and endings are unknown.
+        del queries["endings"]
+        queries["cost"] = (
+            "Runs in each cell",
+            f"SELECT {factors}, complete AS runs FROM cells ORDER BY {factors}",
+        )
     if source.judged:
         queries["judge"] = (
             "The judge's errors, by people's labels",

@@ -9,10 +9,11 @@ import polars as pl
 from pipeline.report.exhibit import Exhibit, ExhibitSource, Row, file_name
 from pipeline.report.page.group_figures import group_figures
 from pipeline.report.page.trend_figures import dose_responses
+from pipeline.report.pages import pairs_counted
 from pipeline.report.plots.intervals import Interval, interval_plot
 from pipeline.report.wording.abstract import MAX_QUOTED
 from pipeline.report.wording.cells import level_label
-from pipeline.report.wording.comparisons import CORRECTED, pairs_counted, straight_trends
+from pipeline.report.wording.comparisons import CORRECTED, straight_trends
 from pipeline.report.wording.groups import effects_by_cell, thresholds
 from pipeline.report.wording.sentences import MetricWords
 from pipeline.results.statistics.definitions import literal, quoted
@@ -36,12 +37,26 @@ class MetricSection:
     """The rows of each cell that has a mix."""
 
 
+def valued_metrics(source: ExhibitSource) -> set[str]:
+    return set(source.frame("FROM estimates").filter(pl.col("n") > 0)["metric"])
+
+
+def without_values(source: ExhibitSource) -> list[Row]:
+    """The rows of `metric_info` that a reader expects a figure of, and that have nothing to draw."""
+    shown, valued = set(source.frame("FROM estimates")["metric"]), source.once(valued_metrics)
+    infos = source.frame("FROM metric_info").to_dicts()
+    return [
+        info for info in infos if info["metric"] not in valued and (info["main"] or info["metric"] in shown)
+    ]
+
+
 def metric_sections(
     source: ExhibitSource, comparisons: Mapping[str, Sequence[Row]]
 ) -> tuple[list[MetricSection], list[str]]:
     """The main metrics first, then the judged ones, and the names of those that found no room."""
     scored = source.results.sql(_estimates_sql(source)).partition_by("metric", as_dict=True)
-    infos = [info for info in source.frame("FROM metric_info").to_dicts() if (info["metric"],) in scored]
+    valued = source.once(valued_metrics)
+    infos = [info for info in source.frame("FROM metric_info").to_dicts() if info["metric"] in valued]
     infos.sort(key=lambda info: (not info["main"], "@" not in info["metric"]))
     sections, sloped, crossings = [], straight_trends(source), source.once(thresholds)
     leading = [info["metric"] for info in infos[:MAX_METRICS] if info["main"] or info is infos[0]]
@@ -53,7 +68,7 @@ def metric_sections(
     for info in infos[:MAX_METRICS]:
         metric = info["metric"]
         rows, values = comparisons.get(metric, ()), scored[metric,]
-        forest = _forest(source, info, rows) if rows else None
+        forest = _forest(source, info, rows) if any(row["n"] for row in rows) else None
         has_gaps = "Not defined for every run." in (values["note"][0] or "")
         estimates = _estimates(source, info, values)
         sections.append(
@@ -76,7 +91,7 @@ def metric_sections(
 def _estimates_sql(source: ExhibitSource, where: str = "") -> str:
     return (
         f"SELECT metric, {source.factors}, e.n, e.mean, e.ci_low, e.ci_high, e.method, e.note,\n"
-        "    m.seed, m.run_id, m.value\n"
+        "    m.seed, m.run_id, m.value, e.dropped\n"
         f"FROM estimates e JOIN metrics m USING (metric, {source.factors})\n"
         f"{where}ORDER BY {', '.join(map(quoted, source.columns))}, m.seed, m.run_id"
     )
@@ -95,7 +110,7 @@ def _estimates(source: ExhibitSource, info: Row, data: pl.DataFrame) -> Exhibit:
         rows.append(
             Interval(
                 level_label(outer, cell.levels[outer.column]) if outer else "",
-                f"{source.fixed(cell.levels, outer.column if outer else '')} (n={first['n']})",
+                f"{source.fixed(cell.levels, outer.column if outer else '')} ({source.rests_on(first)})",
                 first["mean"],
                 (first["ci_low"], first["ci_high"]),
                 source.cells.rank(varying[0].column, cell.levels[varying[0].column]),
@@ -112,7 +127,10 @@ def _estimates(source: ExhibitSource, info: Row, data: pl.DataFrame) -> Exhibit:
         "Each cell",
         _estimates_sql(source, f"WHERE metric = {literal(metric)}\n"),
         data,
-        f"Means with 95% {_methods(data)} intervals. Each point is a run.",
+        source.caption(
+            f"Means with 95% {_methods(data)} intervals. Each small point is a run.",
+            data.iter_rows(named=True),
+        ),
         interval_plot(rows, _axis(info)),
         " ".join(cut),
     )
@@ -130,6 +148,8 @@ def _forest(source: ExhibitSource, info: Row, comparisons: Sequence[Row]) -> Exh
         if source.manifest.independent
         else "Grey: the same runs taken as unmatched."
     )
+    if any(row["_lost"] for row in first):
+        about += f" {MetricWords(source, info).selection(source.pair_unit)}"
     sizes = Counter(source.fixed(row) for row in first)
     # Contrasts that would be alone under their heading go together under what they compare.
     rows = [_difference(source, row, alone=sizes[source.fixed(row)] == 1) for row in first]
@@ -140,8 +160,7 @@ def _forest(source: ExhibitSource, info: Row, comparisons: Sequence[Row]) -> Exh
         "Differences" if source.manifest.independent else "Paired differences",
         f"SELECT * FROM {view} WHERE metric = {literal(info['metric'])}",
         data,
-        f"Differences of means with 95% {_methods(data)} intervals. {about}"
-        + f" {MetricWords(source, info).selection(source.pair_unit)}" * any(row["_lost"] for row in first),
+        source.caption(f"Differences of means with 95% {_methods(data)} intervals. {about}", first),
         interval_plot(rows, f"Difference in {_axis(info)}", differences=True),
         f"Drawn: the first {MAX_ROWS} of {len(data):,} contrasts." if len(data) > MAX_ROWS else "",
     )

@@ -27,7 +27,7 @@ def _sql(source: ExhibitSource, factor: str, metrics: Sequence[str]) -> str:
     same = "".join(f" AND t.{column} IS NOT DISTINCT FROM e.{column}" for column in others)
     return (
         f"SELECT e.metric, {', '.join(f'e.{quoted(column)}' for column in source.columns)},\n"
-        "    e.n, e.mean, e.ci_low, e.ci_high, t.intercept, t.slope\n"
+        "    e.n, e.mean, e.ci_low, e.ci_high, t.intercept, t.slope, e.dropped\n"
         f"FROM estimates e JOIN trends t ON t.metric = e.metric{same}\n"
         f"WHERE e.metric IN ({', '.join(map(literal, metrics))}) AND t.factor = {literal(factor)}\n"
         f"    AND len(t.fitted_levels) > 2 AND list_contains(t.fitted_levels, TRY_CAST(e.{quoted(factor)} AS DOUBLE))\n"
@@ -40,7 +40,10 @@ def _figure(source: ExhibitSource, factor: str, data: pl.DataFrame) -> Exhibit:
     fits = {}
     for row in source.in_grid_order([*data.to_dicts()]):
         label = source.fixed(row, factor)
-        dose = Dose(float(row[factor]), row["mean"], row["ci_low"], row["ci_high"], source.cell_link(row))
+        note = source.rests_on(row) if row["dropped"] else ""
+        dose = Dose(
+            float(row[factor]), row["mean"], row["ci_low"], row["ci_high"], source.cell_link(row), note
+        )
         lines.setdefault(label, []).append(dose)
         found = crossing_of(source, row, factor)
         threshold = Dose(found["mean"], 0.5, found["ci_low"], found["ci_high"], "") if tips(found) else None
@@ -58,7 +61,7 @@ def _figure(source: ExhibitSource, factor: str, data: pl.DataFrame) -> Exhibit:
         f"{metric} along {factor}",
         _sql(source, factor, [metric]),
         data,
-        " ".join(caption),
+        source.caption(" ".join(caption), data.to_dicts()),
         dose_plot(responses[: len(COLOURS)], factor, metric),
         f"Drawn: the first {len(COLOURS)} of {len(lines):,} lines." if len(lines) > len(COLOURS) else "",
     )

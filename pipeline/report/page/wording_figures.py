@@ -35,14 +35,17 @@ def _forest(source: ExhibitSource, data: pl.DataFrame) -> Exhibit:
         )
         for row in data.head(MAX_ROWS).to_dicts()
     ]
+    caption = (
+        f"Each difference over the {source.manifest.unit}s of one wording, with a 95% interval for it alone."
+    )
+    if metric in source.judged:
+        caption += " These are by the judge alone."
     return Exhibit(
         f"wordings-of-{file_name(metric)}",
         metric,
         f"SELECT * FROM wording_contrasts WHERE metric = {literal(metric)}",
         data,
-        f"Each difference over the {source.manifest.unit}s of one wording, with an unadjusted 95% interval "
-        "that holds for that wording only."
-        + (" These are by the judge alone." if metric in source.judged else ""),
+        source.caption(caption, data.head(MAX_ROWS).to_dicts()),
         interval_plot(rows, f"Difference in {metric}", differences=True),
         f"Drawn: the first {MAX_ROWS} of {len(data):,} rows." if len(data) > MAX_ROWS else "",
     )

@@ -96,6 +96,11 @@ def finite(value: float | None) -> float:
     return float(value) if value is not None and abs(value) < 1e300 else math.nan
 
 
+def has_width(low: float | None, high: float | None) -> bool:
+    """Whether there is an interval to draw. A mean without one would pass for the most precise, so it is hollow."""
+    return finite(low) < finite(high)
+
+
 def colour(index: int) -> str:
     return COLOURS[index % len(COLOURS)]
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from pipeline.report.plots.canvas import SOFT, Canvas, colour, drawing, finite, short
-from pipeline.report.plots.doses import Dose
+from pipeline.report.plots.doses import Dose, draw_dose
 
 WIDTH, LEFT, TOP, HEIGHT = 640, 52, 26, 170
 
@@ -27,9 +27,9 @@ def chance_plot(
     lows, highs = [finite(point.low) for point in points], [finite(point.high) for point in points]
     axes.vlines(xs, lows, highs, colors=hue, linewidth=1.3, alpha=0.5)
     for point in points:
-        axes.scatter([point.level], [finite(point.mean)], s=30, zorder=3, color=hue).set_urls([point.url])
+        draw_dose(axes, point.level, point, hue)
     ended: dict[str, Any] = {"color": SOFT, "linewidth": 0.8, "linestyle": (0, (5, 2))}
-    named: dict[str, Any] = {"color": colour(1), "linewidth": 1.5}
+    named: dict[str, Any] = {"color": colour(1), "linewidth": 5, "alpha": 0.3, "zorder": 1}
     axes.axhline(finite(outcome), **ended)
     for seq in causes:
         axes.axvline(seq, **named)

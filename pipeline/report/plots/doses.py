@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from matplotlib.axes import Axes
+
 from pipeline.report.plots.canvas import (
     MARKERS,
     SOFT,
@@ -12,6 +14,7 @@ from pipeline.report.plots.canvas import (
     drawing,
     finite,
     flow,
+    has_width,
     short,
     width_of,
 )
@@ -26,6 +29,8 @@ class Dose:
     low: float | None
     high: float | None
     url: str
+    note: str = ""
+    """Written beside the point."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,13 @@ class DoseResponse:
     slope: float | None
     threshold: Dose | None = None
     """Its `level`, with `low` and `high` on the same axis."""
+
+
+def draw_dose(axes: Axes, x: float, dose: Dose, hue: str, marker: str = "o") -> None:
+    y, face = finite(dose.mean), hue if has_width(dose.low, dose.high) else "white"
+    axes.scatter([x], [y], s=30, zorder=3, c=face, edgecolors=hue, marker=marker).set_urls([dose.url])
+    if dose.note:
+        axes.annotate(dose.note, (x, y), (5, 3), textcoords="offset points", color=hue, size=8)
 
 
 @drawing
@@ -53,7 +65,7 @@ def dose_plot(responses: Sequence[DoseResponse], x_label: str, y_label: str) -> 
     top = 14 * flow(labels, width - LEFT)[-1][1] + 24 if keys else 8
     canvas = Canvas(width, top + HEIGHT + 40)
     canvas.legend(keys, LEFT, 10)
-    axes = canvas.axes(LEFT, top, width - LEFT - 16, HEIGHT)
+    axes = canvas.axes(LEFT, top, width - LEFT - 36, HEIGHT)
     axes.grid(axis="y")
     levels = sorted({dose.level for response in responses for dose in response.doses})
     span = levels[-1] - levels[0]
@@ -66,7 +78,7 @@ def dose_plot(responses: Sequence[DoseResponse], x_label: str, y_label: str) -> 
         )
         for x, dose in zip(xs, doses, strict=True):
             if dose.mean is not None:
-                axes.scatter([x], [finite(dose.mean)], s=30, zorder=3, **style).set_urls([dose.url])
+                draw_dose(axes, x, dose, hue, style["marker"])
         if at := response.threshold:
             axes.plot(xs, [finite(dose.mean) for dose in doses], color=hue, linewidth=0.8)
             axes.axhline(0.5, color=SOFT, linewidth=0.6, linestyle=(0, (1.5, 1.5)))

@@ -19,12 +19,13 @@ from pipeline.report.plots.canvas import (
     drawing,
     finite,
     flow,
+    has_width,
     short,
     width_of,
     wrapped,
 )
 
-WIDTH, WIDE, LONGEST_KEY = 450, 900, 160
+WIDTH, WIDE, LONGEST_KEY = 450, 680, 160
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,12 @@ class Trace:
     def __getitem__(self, column: str) -> list[float]:
         return [finite(value) for value in self.rows[column]]
 
+    @property
+    def bare(self) -> list[int]:
+        """The places of the rows that have no interval to draw."""
+        limits = zip(self["ci_low"], self["ci_high"], strict=True)
+        return [place for place, (low, high) in enumerate(limits) if not has_width(low, high)]
+
 
 @drawing
 def facet_plot(figure: FigureSpec, traces: Sequence[Trace]) -> Canvas:
@@ -52,7 +59,7 @@ def facet_plot(figure: FigureSpec, traces: Sequence[Trace]) -> Canvas:
     columns = min(len(plots), 2 if len(plots) == 4 or figure.kind == "bars" else 3 if len(plots) < 7 else 4)
     if facets > 1 and series > 1:
         columns = facets * max(1, (2 if figure.kind == "bars" else 4) // facets) if facets <= 4 else 4
-    width = WIDTH if (columns <= 2 and figure.kind != "bars") or columns == 1 else WIDE
+    width: float = WIDTH if (columns <= 2 and figure.kind != "bars") or columns == 1 else WIDE
     keys = {
         short(trace.label, LONGEST_KEY): _style(figure, trace)
         for trace in sorted(traces, key=lambda t: (t.shape, t.hue))
@@ -60,7 +67,7 @@ def facet_plot(figure: FigureSpec, traces: Sequence[Trace]) -> Canvas:
     categories = sorted({x for trace in traces for x in trace.rows["x"]}) if figure.kind == "bars" else []
     left = width_of(short(name, 30) for name in categories) + 28 if categories else 52
     if left + 38 + width_of(keys) > width:
-        width = WIDE
+        width = max(WIDE, left + 38 + width_of(keys))
     across = (width - left) / columns
     titles = {plot: list(_headings(*plot, int(across / 5.2))) for plot in plots}
     top = 14 * flow(list(keys), width - left)[-1][1] + 22
@@ -82,7 +89,7 @@ def facet_plot(figure: FigureSpec, traces: Sequence[Trace]) -> Canvas:
         else:
             (_lines if figure.kind == "lines" else _scatter)(axes, figure, some)
             axes.tick_params(labelleft=index % columns == 0 or series > 1)
-        drawn.append((name, axes))
+        drawn.append(("" if figure.y_label else name, axes))
     _share_scales(drawn, "x" if categories else "y", figure.binary)
     below, beside = (figure.y_label, figure.x_label) if categories else (figure.x_label, figure.y_label)
     canvas.text((left + width) / 2 - 8, canvas.height - 10, short(below, 90), ha="center", color=SOFT)
@@ -115,6 +122,14 @@ def _lines(axes: Axes, figure: FigureSpec, traces: Sequence[Trace]) -> None:
         x, hue = trace["x"], colour(trace.hue)
         axes.fill_between(x, trace["ci_low"], trace["ci_high"], color=hue, alpha=0.14, linewidth=0)
         axes.plot(x, trace["mean"], marker="o" if len(x) == 1 else "", **_style(figure, trace))
+        if trace.bare:
+            hollow: dict[str, Any] = {
+                "marker": "o",
+                "markersize": 3.5,
+                "markerfacecolor": "white",
+                "markeredgewidth": 0.7,
+            }
+            axes.plot(x, trace["mean"], markevery=trace.bare, linestyle="", color=hue, **hollow)
     if not figure.log_x and all(x.is_integer() for trace in traces for x in trace["x"]):
         axes.locator_params("x", integer=True)
 
@@ -126,6 +141,10 @@ def _bars(axes: Axes, traces: Sequence[Trace], categories: list[str], labels: li
         y = np.array([categories.index(x) for x in trace.rows["x"]]) + offset
         axes.barh(y, trace["mean"], thickness * 0.9, color=colour(trace.hue))
         axes.hlines(y, trace["ci_low"], trace["ci_high"], colors="black", linewidth=0.9)
+        for place in trace.bare:
+            axes.text(
+                max(trace["mean"][place], 0), y[place], f" n={trace.rows['n'][place]}", va="center", size=8
+            )
     axes.set_yticks(range(len(categories)), [short(name, 30) for name in categories])
     axes.yaxis.set_major_formatter(lambda y, _: short(categories[round(y)], 30))
     axes.set_ylim(len(categories) - 0.5, -0.5)
@@ -149,13 +168,14 @@ def _scatter(axes: Axes, figure: FigureSpec, traces: Sequence[Trace]) -> None:
         x, y = trace["x_mean"][0], trace["mean"][0]
         axes.plot([trace["x_ci_low"][0], trace["x_ci_high"][0]], [y, y], color=style["color"], linewidth=1.3)
         axes.plot([x, x], [trace["ci_low"][0], trace["ci_high"][0]], color=style["color"], linewidth=1.3)
-        axes.plot([x], [y], **{**style, "markersize": 8}, markeredgecolor="white", zorder=3)
+        white = {"markerfacecolor" if trace.bare else "markeredgecolor": "white"}
+        axes.plot([x], [y], **{**style, **white, "markersize": 8}, zorder=3)
 
 
 def _share_scales(drawn: Sequence[tuple[str, Axes]], measured: str, binary: bool) -> None:
-    """Plots of one series share the scale of what was measured; different series may have other units."""
-    for series in dict(drawn):
-        some = [axes for name, axes in drawn if name == series]
+    """Plots of one quantity share their scales. Without a `y_label` to name it, each series may be another."""
+    for quantity in dict(drawn):
+        some = [axes for name, axes in drawn if name == quantity]
         for axis in "xy":
             ends = [axes.get_xlim() if axis == "x" else axes.get_ylim() for axes in some]
             shared = (min(low for low, _ in ends), max(high for _, high in ends))

@@ -6,8 +6,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pipeline.report.pages import interval_text, number
-from pipeline.report.plots.canvas import INK, SOFT, Canvas, colour, drawing, finite, short, width_of, wrapped
+from pipeline.report.pages import limits_text, number
+from pipeline.report.plots.canvas import (
+    INK,
+    SOFT,
+    Canvas,
+    colour,
+    drawing,
+    finite,
+    has_width,
+    short,
+    width_of,
+    wrapped,
+)
 from pipeline.report.plots.palette import GREY
 
 ROW, LINE, PLOT_WIDTH = 19, 11, 210
@@ -29,11 +40,6 @@ class Interval:
     unpaired: Bounds = (None, None)
 
 
-def limits_text(low: float | None, high: float | None) -> str:
-    """An interval of no width would pass for precision."""
-    return "never varies" if low is not None and low == high else interval_text(low, high)
-
-
 @drawing
 def interval_plot(rows: Sequence[Interval], title: str, differences: bool = False) -> Canvas:
     texts: list[tuple[float, list[str], Interval | None]] = []
@@ -45,7 +51,10 @@ def interval_plot(rows: Sequence[Interval], title: str, differences: bool = Fals
             texts.append((height + tall / 2, lines, row))
             height += tall
     placed = [(y, row) for y, _, row in texts if row]
-    figures = [f"{number(row.value, differences)}  {limits_text(*row.bounds)}" for row in rows]
+    figures = [
+        "no data" if row.value is None else f"{number(row.value, differences)}  {limits_text(*row.bounds)}"
+        for row in rows
+    ]
     left = max(width_of(line for _, lines, row in texts if row for line in lines) + 20, 70)
     right = width_of(figures) + 14
     width = max(left + PLOT_WIDTH + right, 450)
@@ -82,5 +91,10 @@ def interval_plot(rows: Sequence[Interval], title: str, differences: bool = Fals
     low, high = ([finite(row.bounds[side]) for row in rows] for side in (0, 1))
     axes.hlines(ys, low, high, colors=inks, linewidth=2 if differences else 1.5)
     values = [finite(row.value) for row in rows]
-    axes.scatter(values, ys, s=34, c=inks, edgecolors="white", linewidths=0.8, zorder=3)
+    looks = [
+        (ink, "white") if has_width(*row.bounds) else ("white", ink)
+        for row, ink in zip(rows, inks, strict=True)
+    ]
+    faces, edges = zip(*looks, strict=True)
+    axes.scatter(values, ys, s=34, c=faces, edgecolors=edges, linewidths=0.9, zorder=3)
     return canvas

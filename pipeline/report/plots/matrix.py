@@ -1,14 +1,12 @@
 """The means of two crossed factors as shaded squares, each with its interval."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from matplotlib.patches import Rectangle
 
-from pipeline.report.pages import number
-from pipeline.report.plots.canvas import GRID, SOFT, Canvas, colour, drawing, finite, short, width_of
-from pipeline.report.plots.intervals import limits_text
+from pipeline.report.pages import limits_text, number
+from pipeline.report.plots.canvas import GRID, SOFT, Canvas, colour, drawing, short, width_of
 
 HEIGHT, TOP, LONGEST = 34, 52, 28
 AVERAGE = "average"
@@ -26,12 +24,16 @@ class Square:
 
 
 @drawing
-def matrix_plot(squares: Sequence[Sequence[Square | None]], down: Side, across: Side, title: str) -> Canvas:
-    """The last row and column of `squares` are averages, and are not shaded."""
+def matrix_plot(
+    squares: Sequence[Sequence[Square | None]],
+    down: Side,
+    across: Side,
+    title: str,
+    shades: tuple[float, float],
+) -> Canvas:
+    """The last row and column of `squares` are averages, and are not shaded. `shades` are the palest and darkest mean."""
     rows, columns = ([short(name, LONGEST) for name in (*levels, AVERAGE)] for _, levels in (down, across))
-    means = [finite(square.mean) for row in squares[:-1] for square in row[:-1] if square]
-    known = [mean for mean in means if not math.isnan(mean)] or [0.0]
-    lowest, span = min(known), max(known) - min(known)
+    lowest, span = shades[0], shades[1] - shades[0]
     intervals = [limits_text(square.low, square.high) for row in squares for square in row if square]
     width, left = max(width_of([*columns, *intervals]) + 12, 60), width_of(rows) + 34
     canvas = Canvas(
@@ -51,7 +53,7 @@ def matrix_plot(squares: Sequence[Sequence[Square | None]], down: Side, across: 
             if square is None or square.mean is None:
                 continue
             is_average = row == len(rows) - 1 or column == len(columns) - 1
-            share = (finite(square.mean) - lowest) / span if span else 0.5
+            share = (square.mean - lowest) / span if span else 0.5
             start, middle = left + width * column, left + width * (column + 0.5)
             canvas.figure.add_artist(
                 Rectangle(

@@ -24,7 +24,7 @@ VERDICTS = ("contradicted", "supported", "inconclusive", "not tested")
 
 @dataclass(frozen=True)
 class Abstract:
-    """`effects` holds a paragraph for each metric, and `verdicts` (verdict, sentence) for each claim."""
+    """`effects` holds each metric's findings, one a line, and `verdicts` (verdict, sentence) for each claim."""
 
     state: State
     compared: str
@@ -49,7 +49,7 @@ def abstract_of(source: ExhibitSource) -> Abstract:
         for info in group:
             rows = by_metric.get(info["metric"], ())
             said = _differences(source, info, rows, room) if by_metric else _means(source, info, max(room, 3))
-            paragraphs[info["metric"]] = " ".join(said)
+            paragraphs[info["metric"]] = "\n".join(said)
             chosen |= len(rows) > room
     tests = [sum(row["p"] is not None for row in by_metric.get(info["metric"], ())) for info in shown]
     verdicts = _verdicts(source) if shown else []
@@ -90,6 +90,14 @@ def _differences(source: ExhibitSource, info: Row, rows: Sequence[Row], room: in
         when = f" It is defined only when {words.defined_when}." if words.defined_when else ""
         yield f"No {source.pair_unit} has a value of {words.name} on both sides.{when}"
         return
+    estimates = source.frame("FROM estimates").filter(metric=info["metric"])
+    if (
+        set(estimates.select("min", "max").rows()) == {(0, 0)}
+        and info["kind"] != "binary"
+        and not info["model_labelled"]
+    ):
+        yield f"{words.name} was 0 in every run that has a value."
+        return
     within = [*_within_groups(source, words, info["metric"], room)]
     yield from within
     room = 1 if within and len(rows) > 1 else room
@@ -102,14 +110,16 @@ def _differences(source: ExhibitSource, info: Row, rows: Sequence[Row], room: in
         quoted = ranked[: max(1, min(clear, room - bool(sloped))) if clear or not sloped else 0]
     spreads = source.frame("FROM wording_spread").to_dicts() if source.manifest.wordings else []
     by_sides = {source.sides(one): one for one in spreads if one["metric"] == info["metric"] and one["n"] > 1}
-    for row in quoted:
-        yield words.contrast(row)
+    for before, row in zip([None, *quoted], quoted, strict=False):
+        yield words.likewise(row) if before and _alike(source, before, row) else words.contrast(row)
         if (spread := by_sides.get(source.sides(row))) and "_labelled" not in row and row["sd"]:
             yield words.spread(row, spread)
         if row is quoted[0] and info["metric"] in source.once(stepped_metrics):
             steps = source.frame("FROM step_contrasts").filter(metric=info["metric"]).to_dicts()
             if own_steps := [one for one in steps if source.sides(one) == source.sides(row)]:
                 yield words.by_step(own_steps)
+    if len(rows) > room:
+        yield from words.unmoved(rows)
     if unchecked := next((row["_judge_note"] for row in rows if row.get("_judge_note")), None):
         yield unchecked
     if sloped:
@@ -119,6 +129,23 @@ def _differences(source: ExhibitSource, info: Row, rows: Sequence[Row], room: in
             yield f"The report gives {counted(len(own) - 1, 'more trend')} in {words.name}."
     if any(row["_lost"] for row in rows):
         yield words.selection(source.pair_unit)
+
+
+def _alike(source: ExhibitSource, one: Row, other: Row) -> bool:
+    """Whether two contrasts differ in nothing but their level."""
+    same = (
+        "factor",
+        "baseline",
+        *source.columns,
+        "n",
+        "dropped",
+        "level_mean",
+        "diff",
+        "ci_low",
+        "ci_high",
+        "p_holm",
+    )
+    return all(one[key] == other[key] for key in same)
 
 
 def _within_groups(source: ExhibitSource, words: MetricWords, metric: str, room: int) -> Iterator[str]:

@@ -19,12 +19,6 @@ METHODS = {
     "Welch": "Differences in continuous metrics have Welch's t intervals.",
     "Newcombe": "Differences in rates have Newcombe's intervals and Pearson's chi-squared tests.",
     "Fieller": "Ratios have Fieller's intervals.",
-    "corrected t": (
-        f"Where people labelled at least {LABELLED_FOR_CORRECTION} repetitions, differences and claims on judged metrics "
-        "are corrected by the judge's mean error on those, as in prediction-powered inference, and their t intervals "
-        "include the uncertainty of that error. All other figures on judged metrics rest on the judge alone."
-    ),
-    "uncorrected": "No difference is corrected for a judge's errors, so the intervals take its scores to be true.",
     "mix": (
         "The direct effect is the per-{unit} difference between the treated seats' mean and that of the same seats with "
         "nobody treated, and the spillover is the same for the other agents."
@@ -46,7 +40,17 @@ def about_analysis(source: ExhibitSource) -> Iterator[str]:
         yield "A rate that averaging leaves with fractions is treated as continuous."
     unit = "continuation" if manifest.cells[0].cell.fork else manifest.interval_unit
     yield from (sentence.format(unit=unit) for method, sentence in METHODS.items() if method in used)
-    if used & {"t", "paired t", "Welch", "corrected t", "trend"}:
+    corrected = _corrected_metrics(source)
+    if corrected:
+        yield (
+            f"Differences in {listed(corrected)} are corrected by the judge's mean error on the repetitions that "
+            f"people labelled, wherever those are at least {LABELLED_FOR_CORRECTION}, as in prediction-powered "
+            "inference. Their t intervals include the uncertainty of that error. Claims are corrected by the same "
+            "rule, and all other figures on judged metrics rest on the judge alone."
+        )
+    elif source.judged and len(source.frame("FROM contrasts")):
+        yield "No difference is corrected for a judge's errors, so the intervals take its scores to be true."
+    if used & {"t", "paired t", "Welch", "trend"} or corrected:
         yield LENGTHENED
     if used:
         yield "Intervals are two-sided 95% ones, not adjusted for multiple comparisons."
@@ -86,11 +90,15 @@ def about_scope(source: ExhibitSource) -> list[str]:
 def _methods(source: ExhibitSource) -> set[str]:
     views = ("FROM estimates", "FROM contrasts", "SELECT * FROM cell_ratios")
     used = {method for view in views for method in source.frame(view).filter(pl.col("n") > 0)["method"]}
-    if source.judged and len(checked := source.frame(CORRECTED)):
-        used.add("corrected t" if checked["diff"].count() else "uncorrected")
     found = {"trend": trends, "mix": effects, "threshold": thresholds, "step": stepped_metrics}
     used |= {method for method, rows_of in found.items() if source.once(rows_of)}
     return used | {row["method"] for row in source.once(trends)}
+
+
+def _corrected_metrics(source: ExhibitSource) -> list[str]:
+    if not source.judged:
+        return []
+    return source.frame(CORRECTED).drop_nulls("diff")["metric"].unique(maintain_order=True).to_list()
 
 
 def _looks(source: ExhibitSource) -> Iterator[str]:

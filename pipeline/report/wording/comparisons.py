@@ -1,12 +1,16 @@
 """The rows of `contrasts` and `trends` as a reader needs them, with unfinished pairs told from lost ones."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from pipeline.report.exhibit import ExhibitSource, Row
-from pipeline.report.pages import counted
 from pipeline.report.wording.groups import crossing_of, tips
 from pipeline.results.statistics.ordering import number
+from pipeline.results.store.manifest import Level
+from pipeline.results.store.rows import stored_level
 
+NOTABLE_TURN = 0.1
+"""A move against a trend is mentioned from this share of the larger move on."""
 CORRECTED = "FROM _corrected_contrasts"
 _CORRECTED = (
     "diff",
@@ -77,16 +81,44 @@ def straight_trends(source: ExhibitSource) -> list[Row]:
     return [row for row in trends(source) if not tips(crossing_of(source, row, row["factor"]))]
 
 
+def turning_points(source: ExhibitSource, trend: Row) -> list[tuple[Row, Row]]:
+    """The rows of `estimates` at the ends of a line's largest rise and largest fall, if it has both, in order."""
+    factor, estimates = trend["factor"], source.once(_estimates_by_cell)
+    cells = (source.cells.of({**trend, factor: level}) for level in _fitted(source, trend))
+    line = [row for cell in cells if (row := estimates[trend["metric"], cell.id])["n"]]
+    if len(line) < 3:
+        return []
+    moves = [_largest_move(line, sign) for sign in (1, -1)]
+    sizes = [abs(end["mean"] - start["mean"]) for start, end in moves]
+    if min(sizes) <= max(NOTABLE_TURN * max(sizes), 1e-13 * abs(line[0]["mean"])):
+        return []
+    return sorted(moves, key=lambda move: line.index(move[0]))
+
+
+def _fitted(source: ExhibitSource, trend: Row) -> list[Level]:
+    """The trend's levels as the cells have them."""
+    factor = next(f for f in source.cells.factors if f.column == trend["factor"])
+    by_number = {number(given): stored_level(factor, given) for given in factor.levels}
+    return [by_number[value] for value in trend["fitted_levels"]]
+
+
+def _estimates_by_cell(source: ExhibitSource) -> dict[tuple[str, str], Row]:
+    return {
+        (row["metric"], source.cells.of(row).id): row for row in source.frame("FROM estimates").to_dicts()
+    }
+
+
+def _largest_move(line: Sequence[Row], sign: int) -> tuple[Row, Row]:
+    """Upwards if `sign` is 1, and downwards if it is -1."""
+    moves, start = [], line[0]
+    for row in line:
+        if sign * row["mean"] <= sign * start["mean"]:
+            start = row
+        moves.append((start, row))
+    return max(moves, key=lambda move: sign * (move[1]["mean"] - move[0]["mean"]))
+
+
 def _without_noise(row: Row) -> dict[str, Any]:
     """What is left when equal numbers are subtracted in floating point is zero."""
     scale = max(abs(row["level_mean"] or 0), abs(row["baseline_mean"] or 0))
     return {name: 0.0 for name in _NOISY if row[name] is not None and abs(row[name]) <= 1e-13 * scale}
-
-
-def pairs_counted(row: Row, unit: str, wordings: int) -> str:
-    """`unit` is what a repetition is called here. With wordings, `n` counts those."""
-    if wordings:
-        return counted(row["n"], "wording") + (
-            f", {counted(row['_lost'], unit)} lost" if row["_lost"] else ""
-        )
-    return f"{row['n']:,} of " * bool(row["_lost"]) + counted(row["n"] + row["_lost"], unit)

@@ -162,12 +162,16 @@ def conditions(manifest: Manifest) -> list[ConditionSummary]:
     factors = {factor.key for factor in manifest.factors if len(factor.levels) > 1}
     settings, prompts = _differing(grouped, _settings), _differing(grouped, lambda cell: cell.prompts)
     changed = {planned.cell.condition: planned for planned in manifest.cells if planned.changes}
-    whole_texts = {cells[0].condition_text: name for name, cells in grouped.items()}
+    long_texts = {
+        cells[0].condition_text: name
+        for name, cells in grouped.items()
+        if len(cells[0].condition_text) > LONGEST_VALUE
+    }
     return [
         ConditionSummary(
             name,
             [
-                *dict.fromkeys(text for cell in cells for text in _texts(cell, whole_texts)),
+                *dict.fromkeys(text for cell in cells for text in _texts(cell, long_texts)),
                 *((f"Prompt {key}", text) for key, texts in prompts[name].items() for text in texts),
             ],
             {key: " or ".join(values) for key, values in settings[name].items() if key not in factors},
@@ -203,16 +207,12 @@ def shared_settings(manifest: Manifest) -> dict[str, str]:
     return {key: value for key, value in first.items() if all(other.get(key) == value for other in others)}
 
 
-def _texts(cell: Cell, whole_texts: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+def _texts(cell: Cell, long_texts: Mapping[str, str]) -> Iterator[tuple[str, str]]:
     """A long beginning that is another condition's whole text would hide what differs."""
     text = cell.condition_text
-    starts = [
-        other
-        for other in whole_texts
-        if len(other) > LONGEST_VALUE and text.startswith(other) and text != other
-    ]
+    starts = [other for other in long_texts if text.startswith(other) and text != other]
     if start := max(starts, key=len, default=""):
-        yield f"Text after that of {whole_texts[start]}", text.removeprefix(start).strip()
+        yield f"Text after that of {long_texts[start]}", text.removeprefix(start).strip()
     elif text:
         yield "", text
     for number, wording in enumerate(cell.wordings):

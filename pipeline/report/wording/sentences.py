@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from enum import IntEnum
 
 from pipeline.report.exhibit import ExhibitSource, Row
-from pipeline.report.pages import apart, counted, listed, number, p_value
+from pipeline.report.pages import apart, counted, listed, number, p_value, pairs_counted
 from pipeline.report.wording.cells import level_label
-from pipeline.report.wording.comparisons import pairs_counted
+from pipeline.report.wording.comparisons import turning_points
 from pipeline.report.wording.groups import effects
 from pipeline.results.statistics.bounds import ALPHA
+from pipeline.results.store.manifest import UNNAMED
 
 
 class Strength(IntEnum):
@@ -93,6 +94,29 @@ class MetricWords:
                 text += f", which gives a 95% CI of {span(row, rate, signed=True)} percentage points for the difference"
         return self._placed(row, text + self._reservation(row, found, several, source.counted_unit), alone)
 
+    def likewise(self, row: Row) -> str:
+        """Follows the sentence of a contrast that has the same baseline and the same figures."""
+        factor = next(f for f in self._source.cells.factors if f.column == row["factor"])
+        return f"The figures were the same {_at(factor.key, level_label(factor, row['level']))}."
+
+    def unmoved(self, rows: Sequence[Row]) -> list[str]:
+        """Of all the metric's contrasts: the first place where a factor changed nothing, though elsewhere it did."""
+        lines: dict[tuple[str, str], list[Row]] = {}
+        for row in rows:
+            lines.setdefault((row["factor"], self._source.fixed(row)), []).append(row)
+        flat = [
+            line[0] for line in lines.values() if all(evidence(row) == Strength.IDENTICAL for row in line)
+        ]
+        moved = {row["factor"] for row in rows if evidence(row) <= Strength.CONSTANT}
+        return [
+            self._placed(
+                row,
+                f"all levels of {row['factor']} gave the same {self.name} {_every(self._source.counted_unit)}",
+            )
+            for row in flat
+            if row["factor"] in moved
+        ][:1]
+
     def trend(self, trend: Row, alone: bool = False) -> str:
         unit, factor, levels = self._source.manifest.unit, trend["factor"], trend["fitted_levels"]
         several = self._has_several_tests("FROM trends")
@@ -112,7 +136,17 @@ class MetricWords:
             f"the linear trend in {'the rate of ' * rate}{self.name} over {factor} from {first} to {last} was {size} "
             f"per increase of {per} ({'; '.join(details)}){reservation}"
         )
+        if moves := turning_points(self._source, trend):
+            said = [self._move(start, end, factor) for start, end in moves]
+            text += f". It did not move one way: it {said[0]}, and {said[1]}"
         return self._placed(row, text, alone)
+
+    def _move(self, start: Row, end: Row, factor: str) -> str:
+        """Between two rows of `estimates`."""
+        rate = self._is_rate(start, "mean") and self._is_rate(end, "mean")
+        first, last = _amounts(start["mean"], end["mean"], rate, same=False)
+        way = "rose" if end["mean"] > start["mean"] else "fell"
+        return f"{way} from {first} at {factor}={start[factor]} to {last} at {factor}={end[factor]}"
 
     def effects(self, rows: Sequence[Row]) -> str:
         """The direct effect and the spillover of one cell's mix."""
@@ -288,6 +322,8 @@ class MetricWords:
             if f.column != row.get("factor") and (len(f.levels) > 1 or (alone and f.key == "model"))
         ]
         labels = {f.key: level_label(f, row[f.column]) for f in fixed}
+        if labels.get("model") == UNNAMED:
+            del labels["model"]
         places = [_at("condition", labels.pop("condition"))] if "condition" in labels else []
         places += [_at("", listed(list(labels.values()), most=20))] if labels else []
         if places:
@@ -296,7 +332,7 @@ class MetricWords:
             text = text[0].upper() + text[1:]
         sentences = [f"{text}."]
         if alone:
-            sentences += self._source.single_wording
+            sentences += [*self._source.single_wording, *filter(None, [self._source.adjusted.strip()])]
         if alone and self._source.manifest.scripted:
             sentences.append("Agents named scripted-… are scripts, not language models.")
         return " ".join(sentences)
