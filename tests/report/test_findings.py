@@ -159,6 +159,16 @@ def test_a_numeric_factor_gets_a_trend_a_figure_and_its_levels_in_order(tmp_path
     assert cells.index("dose=0 ") < cells.index("dose=10 ") < cells.index("dose=20 ")
 
 
+def test_equal_contrasts_are_quoted_once_and_where_a_factor_changed_nothing_is_said(tmp_path):
+    design = ["env.agents=2", "env.experiments=4", "env.python=false", "reps=6", f"out={tmp_path}"]
+    found = abstract_of(ExhibitSource(run_in_process(["study=lab", *design])))
+    # The cued script treats aware and interact alike, and the solo script reads no prompt.
+    assert found.effects["peer_reads"].splitlines()[2:] == [
+        "The figures were the same under interact.",
+        "With scripted-solo, all levels of condition gave the same peer_reads in every pair.",
+    ]
+
+
 def test_scripts_beside_a_model_are_told_from_it(tmp_path):
     manifest = toy_study(tmp_path, played=0, models=["vendor/a", "scripted-b"]).manifest()
     assert agents(manifest) == "Agents named scripted-b were scripts, not language models."

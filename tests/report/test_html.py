@@ -14,6 +14,7 @@ from pipeline.report.page import metric_figures
 from pipeline.report.page.html import write_report
 from pipeline.report.pages import interval_text, number
 from pipeline.terminal.formats import to_csv
+from pipeline.testing import run_in_process
 from tests.report.toy import toy_study
 
 CLAIM = {
@@ -81,7 +82,7 @@ def test_a_table_is_grouped_by_cell_and_a_figure_without_rows_is_left_out(out, r
 
 @pytest.mark.parametrize("name", ["estimates-score", "contrasts-won", "against_time"])
 def test_the_sql_that_a_figure_shows_gives_its_saved_data(out, report, name):
-    sql = re.search(rf'<figure id="{name}">.*?<pre class="block">(.*?)</pre>', report, re.DOTALL)[1]
+    sql = re.search(rf'id="{name}">.*?<pre class="block">(.*?)</pre>', report, re.DOTALL)[1]
     with pipeline.open(out) as results:
         assert to_csv(results.sql(sql)) == (out / f"figures/{name}.csv").read_text(encoding="utf-8")
 
@@ -130,10 +131,19 @@ def test_a_large_report_says_what_it_left_out(tmp_path, monkeypatch):
     monkeypatch.setattr(metric_figures, "MAX_METRICS", 1)
     toy_study(tmp_path, reps=2, models=["scripted-a", "scripted-b"])
     report = report_of(tmp_path, patience=-1)
-    for said in ("the first 3 of 4 cells", "3 of 4 contrasts", ": won, margin.", "Left out to save time"):
+    for said in ("the first 3 of 4 cells", "3 of 4 contrasts", "</code>: won.", "Left out to save time"):
         assert said in report
     assert "not language models" in report
     assert len(pl.read_csv(tmp_path / "figures/estimates-score.csv")) == 8
+
+
+def test_each_main_metric_is_given_by_item_with_the_question(tmp_path):
+    (tmp_path / "sums.csv").write_text("question,answer\nWhat is 1 + 1?,2\nWhat is 2 + 2?,4\n")
+    run_in_process(["study=qa", f"items={tmp_path / 'sums.csv'}", f"out={tmp_path / 'out'}"])
+    parts = report_of(tmp_path / "out").split(", by item</h2>")
+    assert [part.rpartition(">")[2] for part in parts[:-1]] == ["correct", "followed_peers"]
+    for part in parts[1:]:
+        assert "What is 2 + 2?" in part.partition("<summary>Each item")[2].partition("</table>")[0]
 
 
 def test_a_broken_figure_says_why_and_old_files_of_ours_go(tmp_path):

@@ -1,5 +1,6 @@
 """The report as a reader meets it. Needs Chromium, and skips without it."""
 
+import json
 import re
 import shutil
 import time
@@ -19,6 +20,7 @@ from pipeline.study.status import describe_folder
 from pipeline.testing import run_in_process
 from pipeline.testing.provider import FakeProvider
 from tests.browser import at, browser, page  # noqa: F401
+from tests.report.toy import toy_study
 from tests.sweeps import paid, tally
 
 # ruff: noqa: F811
@@ -34,6 +36,7 @@ def made(tmp_path_factory):
         patch.setattr(metric_figures, "MAX_METRICS", 1)
         scaling = ["study=swarm_scaling", "model=scripted-solver", "reps=1", "env.questions=2"]
         write_report(run_in_process([*scaling, f"out={root / 'scaling'}"]))
+        _with_awkward_tables(root / "awkward")
         patch.setattr(html, "env_figures", lambda *_: ([], []))
         patch.setattr(metric_figures, "MAX_METRICS", 2)
         write_report(run_in_process(["study=bomb", f"out={root / 'bomb'}"]))
@@ -44,6 +47,30 @@ def made(tmp_path_factory):
         with FakeProvider(api_key="sk-right") as provider:
             write_report(tally(root / "key", *paid(provider), *ONE_AT_A_TIME))
     return root, billed
+
+
+def _with_awkward_tables(out: Path) -> None:
+    """One has 60 rows and 20 columns of numbers, and one a word that is wider than a sheet. Names are long too."""
+    claim = {
+        "name": "c",
+        "tests": [{"metric": "score", "contrast": {"condition": ["nudged", "plain"]}, "expect": "positive"}],
+    }
+    folder = toy_study(
+        out, reps=3, models=["vendor/a", f"vendor/{'long_' * 20}"], analysis={"claims": [claim]}
+    )
+    columns = ", ".join(f"-0.0641 AS a_long_heading_{place}" for place in range(20))
+    figures = [
+        {"name": "wide", "title": "Wide", "kind": "table", "sql": f"SELECT range, {columns} FROM range(60)"},
+        {
+            "name": "word",
+            "title": "Word",
+            "kind": "table",
+            "sql": "SELECT repeat('word', 400) AS said, 0.0123 AS p",
+        },
+        {"name": "long", "title": "Long", "kind": "table", "sql": "FROM range(201)"},
+    ]
+    folder.write("env/report.yaml", json.dumps({"figures": figures}))
+    write_report(pipeline.open(out))
 
 
 def _caught_midway(root: Path) -> float:
@@ -136,6 +163,50 @@ def test_the_forest_plot_of_a_metric_that_some_runs_lack_says_how_many_pairs_cou
     assert "only when the bomb was defused" in page.inner_text("#contrasts-rounds_to_defuse figcaption")
     # Every game of one arm is won, so matching saves exactly nothing.
     assert page.locator("td.saved").first.text_content() == "0"
+
+
+_LOST_ON_PAPER = """main => {
+    const lost = [], texts = document.createTreeWalker(main, NodeFilter.SHOW_TEXT), range = new Range();
+    while (texts.nextNode()) {
+        const text = texts.currentNode, element = text.parentElement;
+        if (!text.data.trim() || element.closest('.sql, .screen, .narrow, summary, style')) continue;
+        range.selectNode(text);
+        const beyond = range.getBoundingClientRect().right > innerWidth + 1;
+        const broken = /^[−+$]?[\\d.,]+$/.test(text.data) && range.getClientRects().length > 1;
+        if (!element.checkVisibility() || beyond || broken) lost.push(text.data.slice(0, 80));
+    }
+    return lost;
+}"""
+
+
+@pytest.mark.parametrize("name", ["awkward", "scaling", "bomb"])
+def test_on_a4_no_text_is_folded_away_cut_off_or_beyond_the_margin(page, made, name):
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": round((210 - 2 * 14) / 25.4 * 96), "height": 1000})
+    visit(page, made, f"{name}/report.html")
+    assert page.locator("main").evaluate(_LOST_ON_PAPER) == []
+    assert page.locator(".scroll").evaluate_all(
+        "all => all.every(e => getComputedStyle(e).overflow == 'visible')"
+    )
+
+
+def test_a_table_has_all_its_numbers_or_says_that_it_is_cut(page, made):
+    visit(page, made, "awkward/report.html")
+    assert page.inner_text("#wide").count("−0.0641") == 60 * 20
+    assert page.locator(".scroll").evaluate_all("all => all.every(e => e.scrollHeight <= e.clientHeight + 1)")
+    assert "Shown" not in page.inner_text("#wide")
+    assert "Shown: the first 200 of 201 rows." in page.inner_text("#long")
+
+
+@pytest.mark.parametrize("name", ["awkward", "scaling"])
+def test_on_a_phone_the_page_fits_and_text_in_figures_stays_legible(page, made, name):
+    page.set_viewport_size({"width": 390, "height": 800})
+    visit(page, made, f"{name}/report.html")
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    sizes = page.locator("svg text:visible").evaluate_all(
+        "all => all.map(e => parseFloat(getComputedStyle(e).fontSize) * e.ownerSVGElement.getScreenCTM().a)"
+    )
+    assert round(min(sizes)) >= 8
 
 
 def test_no_figure_cuts_a_level(page, made):

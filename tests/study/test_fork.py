@@ -53,6 +53,7 @@ def test_all_before_a_changed_message_is_free_and_all_after_it_is_new(walked, tm
     write_report(results)
     report = results.folder.read_text("report.html")
     assert "matchrep fork" in report
+    assert ", to be “Hurry.”. In advance, we planned to run 3 continuations." in report
     assert "continuations of one run in each" in report
     assert "Each result speaks of this one history" in report
     assert replay(results.folder.out) == []

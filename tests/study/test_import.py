@@ -168,7 +168,10 @@ def test_it_says_what_it_is_and_shows_each_line_once(talks, tmp_path):
     assert all(
         words in report for words in ("33 transcripts from talks.jsonl.gz", "Newcombe", "33 runs; p =")
     )
-    assert not any(words in report for words in ("were scripts", "max_tokens", "We ran"))
+    assert not any(
+        words in report
+        for words in ("were scripts", "max_tokens", "We ran", "unnamed-model,", "input_tokens")
+    )
     viewer, run_id = Viewer(results.folder), one(results, "SELECT min(run_id) FROM runs")
     page = viewer(PageRequest("GET", "/run", {"id": run_id})).body.partition('id="transcript"')[2]
     assert page.count("Offer ") == 1 and "Ann &lt;b&gt;" in page and "matchrep fork" not in page

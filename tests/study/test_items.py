@@ -183,7 +183,7 @@ def test_the_report_and_the_viewer_show_items(sampled, tmp_path):
     assert "samples of each item" in findings
     assert "8 items" in findings.partition('class="metric"')[2]
     assert "pair" not in findings
-    assert report.partition('id="different"')[2].partition("<b>")[2].startswith(f"x{widest}<")
+    assert report.partition('class="card different"')[2].partition("<b>")[2].startswith(f"x{widest}<")
     viewer = Viewer(results.folder)
 
     def page(path, **query):
