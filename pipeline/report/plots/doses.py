@@ -49,7 +49,8 @@ def draw_dose(axes: Axes, x: float, dose: Dose, hue: str, marker: str = "o") -> 
     y, face = finite(dose.mean), hue if has_width(dose.low, dose.high) else "white"
     axes.scatter([x], [y], s=30, zorder=3, c=face, edgecolors=hue, marker=marker).set_urls([dose.url])
     if dose.note:
-        axes.annotate(dose.note, (x, y), (5, 3), textcoords="offset points", color=hue, size=8)
+        behind = {"facecolor": "white", "edgecolor": "none", "pad": 0.5}
+        axes.annotate(dose.note, (x, y), (6, 3), textcoords="offset points", color=hue, size=8, bbox=behind)
 
 
 @drawing

@@ -33,7 +33,8 @@ FROM sizes GROUP BY role ORDER BY role
 def about_setup(source: ExhibitSource) -> Iterator[str]:
     manifest, team = source.manifest, source.frame(_TEAM).rows()
     if team:
-        yield f"Each run had {listed([_size(*role, named=len(team) > 1) for role in team], MOST_LISTED)}."
+        sizes = [_size(role, fewest, most, named=len(team) > 1) for role, fewest, most in team]
+        yield f"Each run had {listed(sizes, MOST_LISTED)}."
     yield from _casting(manifest, [role for role, *_ in team])
     if shared := {k: v for k, v in shared_settings(manifest).items() if k.startswith(("env.", "clock"))}:
         yield f"All cells had the settings {_assignments(shared)}."
