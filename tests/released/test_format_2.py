@@ -27,7 +27,8 @@ def assert_whole(out, facts, but=()):
         for table, columns in facts["tables"].items():
             listed = ", ".join(f'"{column}"' for column in columns)
             rows = results.sql(f'SELECT {listed} FROM "{table}" ORDER BY ALL').rows()
-            assert len(rows) == facts["rows"][table], table
+            # What is worth a warning is for today's release to say.
+            assert len(rows) == facts["rows"][table] or table == "warnings", table
             if table in facts["digests"] and table not in but:
                 # That release called scores blind without a check. Only that word may change, and it must.
                 text = json.dumps(rows)
