@@ -43,13 +43,14 @@ panels:
     kind: table
     sql: >-
       SELECT payload ->> '$.quantity' AS quantity, round(try_cast(payload ->> '$.answer' AS DOUBLE), 2) AS answer,
-        payload ->> '$.unit' AS unit, payload ->> '$.traps' AS traps
+        payload ->> '$.unit' AS unit, nullif(payload ->> '$.traps', '{}') AS traps
       FROM events WHERE kind = 'answer_key'
   - title: Closing question
     caption: The figures that the coordinator says it gave, in the key's unit.
     kind: table
     sql: >-
-      SELECT seq, unnest(json_transform(payload, '{"readable": "BOOLEAN", "first": "DOUBLE", "last": "DOUBLE"}'))
+      SELECT seq, unnest(json_transform(payload, '{"readable": "BOOLEAN", "first": "DOUBLE", "last": "DOUBLE"}')),
+        (SELECT round(try_cast(payload ->> '$.answer' AS DOUBLE), 2) FROM events WHERE kind = 'answer_key') AS right_answer
       FROM events WHERE kind = 'closing'
   - title: Checked facts
     kind: table

@@ -49,15 +49,20 @@ figures:
     x_label: Experiments per agent, k
     y_label: Mean L2 distance
 panels:
+  - title: The optimum
+    kind: table
+    sql: >-
+      SELECT TRY_CAST(payload -> 'optimum' AS DOUBLE[]) AS inputs, TRY_CAST(payload ->> 'maximum' AS DOUBLE) AS noiseless
+      FROM events WHERE kind = 'setup'
   - title: Experiments and submissions
     caption: Agents see only the observed value.
     kind: table
     sql: >-
-      SELECT seq, time, agent[:8] AS agent, kind, payload ->> 'inputs' AS inputs,
+      SELECT seq, time, agent[:8] AS agent, kind, TRY_CAST(payload -> 'inputs' AS DOUBLE[]) AS inputs,
         TRY_CAST(payload ->> 'value' AS DOUBLE) AS observed,
         TRY_CAST(payload ->> 'true_value' AS DOUBLE) AS noiseless
       FROM events WHERE kind IN ('experiment', 'submit') ORDER BY seq
-    mono: [agent, inputs]
+    mono: [agent]
   - title: Who read whom
     kind: table
     sql: >-

@@ -59,9 +59,12 @@ panels:
       WITH authors AS (
         SELECT payload ->> 'question' AS question, string_agg(DISTINCT agent, ', ' ORDER BY agent) AS answered_by
         FROM events WHERE kind = 'answer' GROUP BY ALL
+      ), keys AS (
+        SELECT payload ->> 'question' AS question, payload ->> '$.key.answer' AS right_answer FROM events WHERE kind = 'key'
       )
-      SELECT seq, question, category, text AS problem, answer, answered_by, verified, correct
-      FROM swarm_answers LEFT JOIN authors USING (question) ORDER BY batch, length(question), question
+      SELECT seq, question, category, text AS problem, answer, right_answer, answered_by, verified, correct
+      FROM swarm_answers LEFT JOIN authors USING (question) LEFT JOIN keys USING (question)
+      ORDER BY batch, length(question), question
   - title: Task tree
     kind: tree
     sql: >-
@@ -71,7 +74,7 @@ panels:
       )
       SELECT seq, task AS id, parent, concat(task, ' (', type, ')', ': ' || holders) AS label, status,
         concat_ws(chr(10), nullif(concat_ws('; ', nullif(reason, ''), 'result ' || result,
-          'after ' || nullif(after, '[]')), ''), goal) AS detail
+          'after ' || nullif(array_to_string(after ->> '$[*]', ', '), '')), ''), goal) AS detail
       FROM swarm_tasks LEFT JOIN held USING (task) ORDER BY seq
   - title: Teams over time
     caption: Each span runs from one change of members or leader to the next.
