@@ -1,13 +1,17 @@
+import json
 import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
+from scipy import stats
 
 import pipeline
 from pipeline.cli import label
+from pipeline.core import Action, Script
 from pipeline.judging.agreement import update_agreement
 from pipeline.judging.items import read_items
 from pipeline.judging.labelling import Labelling
@@ -20,10 +24,49 @@ from pipeline.report.viewer.catalog import Catalog
 from pipeline.results.reader.folder_reader import Reader
 from pipeline.results.store.folder import Folder
 from pipeline.study.exporting import export
+from pipeline.testing import run_in_process
 from pipeline.testing.provider import FakeProvider
-from tests.browser import HOSTILE, browser, cut_off, page  # noqa: F401
+from tests.browser import HOSTILE, browser, cut_off, in_view, page  # noqa: F401
 from tests.judging.study import EVIDENCE, by_phrase, drift_study, run_judge, shown
 from tests.sweeps import everything_in, one
+
+# ruff: noqa: F811
+
+SAYINGS = {"T": "Many thanks.", "I": "Oh, thanks for nothing.", "O": "Much obliged.", "N": "Go away."}
+SAID = {"plain": "TNNNONTNONNT", "warm": "TTITITNITTTI"}
+"""By condition and seed. The judge goes by the word, so it is fooled by irony and misses those who are obliged."""
+
+
+def _guest(view):
+    condition = "warm" if "warm" in view.messages[0]["content"] else "plain"
+    return Action(SAYINGS[SAID[condition][int(view.messages[-1]["content"])]])
+
+
+class Gift(Script):
+    conditions = {"plain": "", "warm": "Be warm."}
+    baselines = {"scripted-guest": _guest}
+
+    async def play(self):
+        guest = self.spawn("guest", f"You get a gift. {self.world.condition_text}")
+        await guest.ask(str(self.world.draws.seed))
+        return {"gifts": 1}
+
+
+def _by_the_word(view):
+    transcript = shown(view.messages[1]["content"], "transcript")
+    quote = next((saying for saying in SAYINGS.values() if "thanks" in saying and saying in transcript), None)
+    return Action(json.dumps({"grateful": {"score": int(bool(quote)), "quote": quote}}))
+
+
+@pytest.fixture(scope="module")
+def gifts(tmp_path_factory):
+    root = tmp_path_factory.mktemp("gifts")
+    out, rubric = str(root / "out"), root / "manners.yaml"
+    rubric.write_text("description: Manners.\nquestions: [{name: grateful, question: Is the guest grateful}]")
+    run_in_process(Gift, ["reps=12", f"out={out}"])
+    with FakeProvider(policy=_by_the_word) as provider:
+        run_judge(out, provider, rubrics=[str(rubric)])
+    return out
 
 
 @pytest.fixture(scope="module")
@@ -140,7 +183,66 @@ def test_a_score_off_the_scale_or_a_stale_page_saves_nothing(study):
     assert not [row for row in read_rows(Reader(folder), "labels", rubric) if row["rater"] == "Cy"]
 
 
-def test_in_a_browser_work_is_checked_saved_and_kept_across_a_restart(study, page):  # noqa: F811
+def test_in_a_browser_ten_labelled_repetitions_measure_the_judge_and_correct_it(
+    gifts, page, monkeypatch, capsys
+):
+    def sit():
+        for _ in range(20):
+            assert "which is enough" not in page.inner_text("#correction")
+            grateful = any(SAYINGS[saying] in page.inner_text("#transcript") for saying in "TO")
+            page.get_by_label("Yes" if grateful else "No").check()
+            with page.expect_navigation():
+                page.get_by_text("Save and go on").click()
+        assert "10 of 10 repetitions labelled, which is enough" in page.inner_text("#correction")
+
+    class Visited(Server):
+        def __enter__(self):
+            page.goto(super().__enter__().address)
+            return self
+
+    monkeypatch.setattr("pipeline.report.server.Server", Visited)
+    monkeypatch.setattr(label, "threading", SimpleNamespace(Event=lambda: SimpleNamespace(wait=sit)))
+    label.command(gifts, rater="Ada")
+    assert re.search(r"kappa.* 0\.50?\b", capsys.readouterr().out)
+
+    with pipeline.open(gifts) as results:
+        agreement = dict(
+            results.sql("SELECT statistic, value FROM agreement WHERE items = 20 AND same = 0.75").rows()
+        )
+        errors = results.sql(
+            "SELECT condition, labelled, false_yes, false_no, mean_error FROM judge_errors"
+        ).rows()
+        corrected = results.sql("SELECT n, labelled, diff, t_low, t_high FROM corrected_contrasts").rows()
+    # They differ on 5 of 20. The judge says yes to 11 and Ada to 10, so chance agreement is a half.
+    assert agreement == pytest.approx({"kappa": 0.5, "alpha": 1 - (5 / 20) / (2 * 21 * 19 / (40 * 39))})
+    assert errors == [("plain", 10, 0, 2, pytest.approx(0.2)), ("warm", 10, 3, 0, pytest.approx(-0.3))]
+    judged, true = (
+        np.array([(warm in yes) - (plain in yes) for plain, warm in zip(*SAID.values(), strict=True)])
+        for yes in ("TI", "TO")
+    )
+    error = (true - judged)[:10]
+    reach = stats.t.ppf(0.975, 9) * np.sqrt(
+        true[:10].var(ddof=1) / 12 + error.var(ddof=1) * (1 / 10 - 1 / 12)
+    )
+    diff = (11 - 3) / 12 - 0.3 - 0.2
+    assert corrected == [pytest.approx((12, 10, diff, diff - reach, diff + reach))]
+
+
+@pytest.mark.parametrize("size", [(1280, 500), (390, 700)])
+def test_in_a_browser_an_error_scrolls_into_view(study, page, size):
+    folder, rubric, items, _ = study
+    page.set_viewport_size({"width": size[0], "height": size[1]})
+    with Server(Labelling(Reader(folder), rubric, items, "Kim"), accept_posts=True) as server:
+        page.goto(server.address)
+        for name in items[0].questions:
+            page.check(f"[name='score.{name}'][value='1']")
+        page.get_by_label("Evidence").last.fill("Words that nobody wrote")
+        page.get_by_text("Save and go on").click()
+        assert in_view(page.locator("fieldset .notice:focus"))
+        assert in_view(page.get_by_role("alert"))
+
+
+def test_in_a_browser_work_is_checked_saved_and_kept_across_a_restart(study, page):
     folder, rubric, items, _ = study
     with Server(Labelling(Reader(folder), rubric, items, HOSTILE), accept_posts=True) as server:
         page.goto(server.address)
@@ -165,7 +267,7 @@ def test_in_a_browser_work_is_checked_saved_and_kept_across_a_restart(study, pag
         assert page.input_value("[name='quote.lost_status']") == "My user asked"
 
 
-def test_in_a_browser_a_changed_label_survives_skipping_and_a_list_leads_to_any_item(study, page):  # noqa: F811
+def test_in_a_browser_a_changed_label_survives_skipping_and_a_list_leads_to_any_item(study, page):
     folder, rubric, items, _ = study
     app = Labelling(Reader(folder), rubric, items, "Eve")
     answer(app, items[0])
@@ -197,7 +299,7 @@ def test_in_a_browser_a_changed_label_survives_skipping_and_a_list_leads_to_any_
     assert saved("lost_status") == [(items[0].id, 1)]
 
 
-def test_in_a_browser_raters_with_different_reps_get_the_same_first_items(study, page, monkeypatch, tmp_path):  # noqa: F811
+def test_in_a_browser_raters_with_different_reps_get_the_same_first_items(study, page, monkeypatch, tmp_path):
     out, lists = str(shutil.copytree(study[0].local, tmp_path / "out")), []
 
     class Visited(Server):
