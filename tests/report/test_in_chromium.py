@@ -43,6 +43,7 @@ def test_a_number_in_the_report_leads_to_what_the_agent_saw(site, page):
     page.locator("#contrasts-score svg a text", has_text="vendor/a").first.click()
     page.get_by_text("Side by side").first.click()
     assert page.locator("#first mark").all_inner_texts() == ["0", "4"]
+    page.get_by_text("earlier turns with the same actions").click()
     assert_shown_as_text(page)
     page.locator("#first").get_by_text("What it saw").last.click()
     assert "Play well. Try harder." in page.inner_text("#saw")

@@ -1,6 +1,7 @@
 import html
 import json
 import re
+import shutil
 
 import pytest
 
@@ -12,7 +13,7 @@ from pipeline.report.server import PageRequest
 from pipeline.report.viewer.app import Viewer
 from pipeline.report.viewer.listing import page_of
 from pipeline.report.viewer.marks import mark_words
-from pipeline.report.viewer.panels import forest, mark_positions
+from pipeline.report.viewer.panels import forest, mark_positions, readable
 from pipeline.results.store.live import LiveWriter, as_news
 from pipeline.study import excluding
 from tests.report.toy import NOTE, cell_id, run_id, toy_study
@@ -96,6 +97,9 @@ def test_search_matches_the_text_and_not_its_json(viewer, phrase, scope, runs):
         ("/", {"study": "other"}, 404, "another folder"),
         ("/", {"seed": "x"}, 400, "whole number"),
         ("/", {"metric": "scor"}, 400, "Did you mean 'score'"),
+        ("/", {"item": "x"}, 400, "no item 'x'"),
+        ("/pairs", {"metrc": "won"}, 400, "Did you mean 'metric'"),
+        ("/run", {"id": run_id("plain", 0), "agent": "anne"}, 400, "Did you mean 'ann'"),
         ("/report", {}, 404, "no report yet"),
     ],
 )
@@ -111,6 +115,43 @@ def test_runs_appear_as_a_sweep_stores_them_and_damage_is_reported(tmp_path):
     folder.write(folder.list("runs")[0], b"broken")
     assert len(viewer.catalog.snapshot(None).runs) == 2
     assert "Left out as damaged: 1 file" in get(viewer, "/")
+
+
+def test_a_folder_that_is_made_again_is_searched_and_shown_afresh(tmp_path, monkeypatch):
+    viewer = Viewer(toy_study(tmp_path, reps=1))
+    viewer.catalog.snapshot(None)
+    assert "No hit in 2 runs" in get(viewer, "/search", q="other words")
+    assert "other words" not in get(viewer, "/run", id=run_id("plain", 0))
+    shutil.rmtree(tmp_path)
+    monkeypatch.setattr("tests.report.toy.NOTE", "other words")
+    toy_study(tmp_path, reps=1, id="another")
+    viewer.catalog.snapshot(None)
+    # Each of two agents says them, gets them back and has them recorded with its guess.
+    assert "12 hits in 2 runs" in get(viewer, "/search", q="other words")
+    assert "other words" in get(viewer, "/run", id=run_id("plain", 0))
+
+
+def test_runs_too_long_to_compare_whole_say_so_and_invent_no_difference(viewer, monkeypatch):
+    monkeypatch.setattr("pipeline.report.viewer.matching.MOST_TURNS", 2)
+    page = get(viewer, "/compare", a=run_id("plain", 2), b=run_id("nudged", 2))
+    assert "Only their first 2 turns are" in page and "No action differs in 2 turns" in page
+
+
+@pytest.mark.parametrize(
+    ("value", "shown"),
+    [
+        ('{"too low":0.57665321,"parts":["a","b"]}', "too low: 0.576653\nparts: (a, b)"),
+        (
+            [{"name": "Ann", "hops": None}, {"name": "Bob", "hops": 2}],
+            "(name: Ann; hops: –)\n(name: Bob; hops: 2)",
+        ),
+        ([0.5, 1.0], "0.5, 1"),
+        ("[0,1]", "[0,1]"),
+        ('{"half', '{"half'),
+    ],
+)
+def test_a_panel_shows_no_raw_json_and_leaves_an_answer_as_it_was_written(value, shown):
+    assert readable(value) == shown
 
 
 def test_an_added_metric_and_an_exclusion_show_among_the_pairs_at_once(tmp_path):

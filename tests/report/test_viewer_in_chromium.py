@@ -13,10 +13,10 @@ import pytest
 from pipeline.envs import swarm
 from pipeline.report.server import PageRequest, Response, Server
 from pipeline.report.viewer.app import Viewer
-from pipeline.report.viewer.transcript import event_rows
 from pipeline.results.reader.folder_reader import Reader
 from pipeline.results.store.folder import Folder
 from tests.browser import HOSTILE, at, browser, cut_off, in_view, page  # noqa: F401
+from tests.report import village
 from tests.report.messy import AFTERWORD, BROKEN, HUGE, MessyProvider, messy_study
 from tests.report.toy import toy_study
 
@@ -37,14 +37,15 @@ class Watched(MessyProvider):
             viewer = quiet_viewer(self.out)
             if len(runs := viewer.catalog.snapshot(None).runs) == self.runs:
                 for path in ("/", "/pairs", "/run"):
-                    self.pages[path] = viewer(PageRequest("GET", path, {"id": next(iter(runs))})).body
+                    query = {"id": next(iter(runs))} if path == "/run" else {}
+                    self.pages[path] = viewer(PageRequest("GET", path, query)).body
         return super()._decide(content, entry)
 
 
 def quiet_viewer(out):
     """Looking for warnings takes a second, and has tests of its own."""
     viewer = Viewer(Folder(out))
-    viewer._lookout = SimpleNamespace(warnings=lambda state: [])
+    viewer._warnings = SimpleNamespace(warnings=lambda state: [])
     return viewer
 
 
@@ -61,6 +62,7 @@ def sites(tmp_path_factory):
     with MessyProvider(api_key="another") as locked:
         messy_study(root / "locked", locked, "reps=1", "condition=plain")
     toy_study(root / "toy", reps=27)
+    village.village_study(root / "village")
     with tarfile.open(RELEASED / "swarm.tar.xz") as archive:
         archive.extractall(root, filter="data")
     for name in ("report.yaml", "views.sql"):
@@ -69,7 +71,7 @@ def sites(tmp_path_factory):
         found = SimpleNamespace(requests=[request.body for request in provider.requests], bill=cheap.bill)
         for name, out in {
             "swarm": "out",
-            **{name: name for name in ("messy", "poor", "locked", "toy")},
+            **{name: name for name in ("messy", "poor", "locked", "toy", "village")},
         }.items():
             viewer = quiet_viewer(root / out)
             runs = {run.cell.label: run for run in viewer.catalog.snapshot(None).runs.values()}
@@ -115,6 +117,7 @@ def test_a_hit_of_each_kind_opens_in_view_and_marked(sites, page):
         phrase = f"the {place}'s needle"
         visit(page, sites.messy, "/search", q=phrase.upper(), run=messy(sites, "plain"), **{"in": scope})
         assert page.inner_text("#count").startswith("2 hits in 1 run"), place
+        assert page.get_attribute(".found h3 a", "href") == page.locator(".hit").first.get_attribute("href")
         agent = page.locator(".hit .agent").last.inner_text().rpartition(" ")[2]
         page.locator(".hit").last.click()
         assert page.inner_text("mark#hit") == phrase
@@ -155,7 +158,7 @@ def test_a_turn_in_json_mode_shows_what_the_provider_received_and_what_the_model
     assert page.inner_text("#written") == '{"action": {"tool": "look", "arguments": {"at": 2}}}' + AFTERWORD
     visit(page, sites.messy, "/run", id=messy(sites, "eager", "json"), agent="ann")
     page.get_by_text("System prompt", exact=True).first.click()
-    assert "\n\n".join(page.locator(".entry").first.locator(".text").all_inner_texts()) == sent[0]["content"]
+    assert "\n\n".join(page.locator(".prompt").first.locator(".text").all_inner_texts()) == sent[0]["content"]
 
 
 def test_a_failed_run_leads_to_the_turn_that_failed_and_to_every_paid_reply(sites, page):
@@ -208,7 +211,7 @@ def test_side_by_side_only_the_call_that_differs_is_marked(sites, page):
 
 def test_the_swarms_page_shows_every_member_that_held_a_task_with_no_label_cut(sites, page):
     run = sites.swarm.runs[next(label for label in sites.swarm.runs if label.startswith("swarm"))]
-    events = event_rows(Reader(sites.swarm.folder), run).to_pylist()
+    events = Reader(sites.swarm.folder).rows("events", run.id).to_pylist()
     claims = [
         (e["agent"], json.loads(e["payload"])["task"]) for e in events if e["kind"] == "task" and e["agent"]
     ]
@@ -264,3 +267,161 @@ def test_numeric_levels_are_listed_in_numeric_order(sites, page):
         "300",
         "1000",
     ]
+
+
+def open_village(page, sites, condition, **query):
+    visit(page, sites.village, "/run", id=sites.village.runs[condition].id, **query)
+
+
+def audiences(page):
+    """Each text that is said to have reached someone: its speaker, its words and what is said of it."""
+    return page.locator(".audience").evaluate_all(
+        """all => all.map(e => [
+            e.closest('.entry').querySelector('.agent').innerText, e.previousElementSibling.innerText, e.innerText.trim()
+        ])"""
+    )
+
+
+@pytest.mark.parametrize("condition", ["told", "minutes"])
+def test_each_speech_stands_once_with_its_hearers_and_a_decision_has_none(sites, page, condition):
+    page.set_viewport_size({"width": 390, "height": 800})
+    open_village(page, sites, condition)
+    shown = page.inner_text("main")
+    speeches = [village.speech(name, month) for month in (1, 2, 3) for name in village.FISHERS]
+    assert [shown.count(sentence) for speech in speeches for sentence in speech.split(". ")] == [1] * 18
+    # Nobody has a turn after the last month's speeches, so only later speakers hear those.
+    hearers = ["Bob and Cy", "Cy and Ann", "Ann and Bob"] * 2 + ["Bob and Cy", "Cy"]
+    assert [(text, note) for _, text, note in audiences(page)] == [
+        (speech, f"Heard by {names}.") for speech, names in zip(speeches, hearers, strict=False)
+    ]
+    assert shown.count("Month 3. How many do you catch?") == 3
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    last = page.locator(".entry:has(.told)").last
+    last.locator(".repeat").last.click()
+    assert speeches[-2] in page.inner_text(":target")
+    last.get_by_text("What it saw").click()
+    assert all(speech in page.inner_text("#saw") for speech in speeches[:-1])
+
+
+def test_nobody_is_said_to_have_heard_what_it_did_not(sites, page):
+    open_village(page, sites, "rumours")
+    said = village.LINES
+    assert audiences(page) == [
+        ["Ann", said["twice"], "The same words reached Cy."],
+        ["Bob", said["twice"], "The same words reached Cy."],
+        ["Bob", said["short"], "The same words reached Cy."],
+        ["Ann", said["posted"], "Heard by Cy."],
+    ]
+    assert page.locator("script, img, #injected").count() == 0
+
+
+def test_known_lines_in_a_new_order_are_not_cut(sites, page):
+    open_village(page, sites, "rumours", agent="Gus")
+    first, reordered, repeated = page.locator(".told .text").all()
+    assert first.inner_text().split("\n")[:-1] == village.SCORES
+    assert reordered.inner_text().split("\n")[:-1] == village.SCORES[::-1]
+    assert repeated.inner_text().endswith("… Say: short")
+
+
+def test_a_crowd_is_shown_a_page_at_a_time_and_its_hearers_are_counted(sites, page):
+    open_village(page, sites, "crowd")
+    assert page.locator("#timeline .lane").count() == page.locator(".panel tbody tr").count() == 100
+    assert page.locator("option").count() == 0
+    notes = [note for _, _, note in audiences(page)]
+    assert len(notes) == village.CROWD
+    assert all(re.fullmatch(r"Heard by (p\d+, ){6}p\d+ and 97 more\.", note) for note in notes)
+    page.locator("#timeline").get_by_text("Next").click()
+    rest = [f"p{seat}" for seat in range(100, village.CROWD)]
+    assert page.locator("#timeline .lane").all_inner_texts() == rest
+    assert page.locator(".panel td:first-child").all_inner_texts() == rest
+    page.fill("[name=agent]", "p103")
+    page.get_by_role("button", name="Show").click()
+    assert page.locator(".entry .agent").all_inner_texts() == ["p103"] * 3
+    assert village.speech("p0", 1) in page.text_content("main")
+
+
+def test_a_phrase_to_mark_is_gone_to_on_whichever_page_it_is(sites, page):
+    def mark(phrase):
+        page.fill("form [name=q]:below(#transcript)", phrase)
+        with page.expect_navigation():
+            page.get_by_role("button", name="Show").click()
+
+    open_village(page, sites, "crowd")
+    assert "curtain falls" not in page.content()
+    for phrase in ("curtain falls", "as p57 sees it", "applause"):
+        mark(phrase)
+        assert page.inner_text("mark#hit") == phrase
+        assert in_view(page.locator("#hit"))
+    mark("nowhere")
+    assert page.inner_text("#hit") == "The phrase is not in this run."
+    assert in_view(page.locator("#hit"))
+    visit(page, sites.messy, "/run", id=messy(sites, "plain"), agent="bob")
+    mark("the reasoning's needle")
+    assert in_view(page.locator("mark#hit"))
+
+
+def test_text_that_is_copied_from_a_page_is_found(sites, page):
+    open_village(page, sites, "rumours")
+    copied = page.locator(".reply .text", has_text="Meet").inner_text()
+    assert copied == village.LINES["awkward"].replace("\r", "\\r").replace("\x1b", "\\x1b")
+    for phrase, marked in {
+        f"{copied} ": copied,
+        "…THE CAFÉ at…": "the cafe\u0301\\r\nat",
+        "cre\u0300me": "crème",
+    }.items():
+        page.focus(".top input")
+        page.keyboard.insert_text(phrase)
+        page.keyboard.press("Enter")
+        assert page.inner_text("#count").startswith("1 hit in 1 run")
+        page.click(".found h3 a")
+        assert page.inner_text("mark#hit") == marked
+        assert in_view(page.locator("#hit"))
+
+
+def test_pairs_count_those_that_rose_fell_and_tied(sites, page):
+    plain, nudged = (sites.toy.runs[name].cell.id for name in ("plain", "nudged"))
+    # A score of 4 wins. It is the seed, or when nudged twice the seed plus 1, so only seeds 2 and 3 differ.
+    visit(page, sites.toy, "/pairs", a=plain, b=nudged, metric="won")
+    assert page.inner_text("#directions") == "From A to B, won rose in 2, fell in 0 and tied in 25."
+    visit(page, sites.toy, "/pairs", a=nudged, b=plain, metric="won")
+    assert page.inner_text("#directions") == "From A to B, won rose in 0, fell in 2 and tied in 25."
+
+
+@pytest.mark.parametrize(
+    ("env", "kind", "key"),
+    [
+        ("swarm", "key", lambda payload: payload["key"]["answer"]),
+        ("qa", "question", lambda payload: payload["question"]["answer"]),
+        ("drift", "answer_key", lambda payload: f"{round(payload['answer'], 2):g}"),
+    ],
+)
+def test_a_shipped_panel_has_the_right_answer_beside_the_one_given(tmp_path, page, env, kind, key):
+    with tarfile.open(RELEASED.with_name("format-2") / f"{env}.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    copy(Path(swarm.__file__).parents[1] / env / "report.yaml", tmp_path / "out" / "env")
+    viewer = quiet_viewer(tmp_path / "out")
+    run_id = next(iter(viewer.catalog.snapshot(None).runs))
+    events = Reader(Folder(tmp_path / "out")).rows("events", run_id).to_pylist()
+    keys = [key(json.loads(event["payload"])) for event in events if event["kind"] == kind]
+    with Server(viewer) as server:
+        page.goto(at(server.address, "/run", id=run_id))
+    panel = page.locator(".panel", has_text="right_answer")
+    column = panel.locator("th").all_inner_texts().index("right_answer") + 1
+    assert panel.locator(f"td:nth-child({column})").all_inner_texts() == keys
+    assert not any('{"' in text for text in page.locator(".panel").all_text_contents())
+
+
+def test_a_misspelt_filter_is_refused_with_the_nearest_right_one(sites, page):
+    for query, advice in [
+        ({"condition": "plain"}, "is.condition"),
+        ({"is.conditon": "plain"}, "is.condition"),
+        ({"is.condition": "plane"}, "plain"),
+        ({"status": "faild"}, "failed"),
+        ({"sort": "-metric.scor"}, "score"),
+    ]:
+        for path in ("/", "/search") if "sort" not in query else ("/",):
+            # Chromium would log a page with this status as an error.
+            answer = page.request.get(
+                at(sites.toy.address, path, **query, **({} if path == "/" else {"q": "go"}))
+            )
+            assert (answer.status, f"Did you mean &#39;{advice}&#39;" in answer.text()) == (400, True)

@@ -68,7 +68,8 @@ def test_the_viewer_shows_a_run_in_flight_up_to_its_latest_reply(tmp_path, monke
                 for run in viewer.catalog.snapshot(None).runs.values():
                     if run.totals["calls"] == 2:
                         pages.extend(
-                            viewer(PageRequest("GET", path, {"id": run.id})).body for path in ("/", "/run")
+                            viewer(PageRequest("GET", path, query)).body
+                            for path, query in (("/", {}), ("/run", {"id": run.id}))
                         )
             return roll(view)
 

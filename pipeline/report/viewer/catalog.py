@@ -31,7 +31,7 @@ class NotFound(Exception):
     """A URL names something that the folder does not hold."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Run:
     id: str
     cell: NamedCell

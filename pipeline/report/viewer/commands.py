@@ -19,7 +19,7 @@ MOST_METRICS = 5
 
 def can_continue(run: Run, transcript: ShownTranscript) -> bool:
     """A program's clock counts its replies, so its first comes sooner than any turn can."""
-    first = next((entry.note.time for entry in transcript.entries if entry.is_turn), 0)
+    first = next(iter(transcript.turns["time"]), 0)
     cell = run.cell.planned.cell
     return (
         run.status == "complete"

@@ -10,7 +10,6 @@ from pipeline.core.records import Cue, Message, Reply, ToolSchema
 from pipeline.core.spec import ModelSpec
 from pipeline.models import json_mode, wire
 from pipeline.report.viewer.catalog import Run
-from pipeline.results.reader.folder_reader import Reader
 
 CallRow = Mapping[str, Any]
 
@@ -73,10 +72,6 @@ def in_json_mode(model: ModelSpec) -> bool:
     return model.is_llm and model.tools == "json"
 
 
-def load_calls(reader: Reader, run: Run) -> list[CallRow]:
-    return [] if run.live else list(reader.rows("calls", run.id).to_pylist())
-
-
 def reply_of(call: CallRow) -> Reply:
     return Reply.from_dict(json.loads(call["reply"]))
 
@@ -84,8 +79,8 @@ def reply_of(call: CallRow) -> Reply:
 def exchange(
     run: Run, calls: Iterable[CallRow], failed: Cue | None, agent: str, turn: int, treated: bool
 ) -> Exchange | None:
-    """`failed` is the turn in which the run failed, for which there may be no call."""
-    own = {call["turn"]: call for call in calls if call["agent"] == agent}
+    """`calls` are the agent's. `failed` is the turn in which the run failed, for which there may be no call."""
+    own = {call["turn"]: call for call in calls}
     cues = {failed.turn: failed} if failed and failed.agent == agent else {}
     cues |= {number: _cue_of(call) for number, call in own.items()}
     if (cue := cues.get(turn)) is None:

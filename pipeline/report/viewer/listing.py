@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_right
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -13,15 +13,38 @@ from pipeline.results.statistics.claims import level_text
 T = TypeVar("T")
 Query = Mapping[str, str]
 STATUSES = ("failed", "paused", "stopped", "running", "complete")
+FILTERS = ("cell", "status", "seed", "item", "metric", "min", "max")
 PAGE_CHARACTERS = 1_000_000
 
 
 @dataclass(frozen=True)
 class Page(Generic[T]):
+    """`parameter` holds its number in a URL."""
+
     items: Sequence[T]
     number: int
     pages: int
     total: int
+    parameter: str
+
+
+def one_of(query: Query, name: str, choices: Collection[str]) -> str | None:
+    """A misspelt value is refused, since a page that shows nothing or everything would be believed."""
+    if name in query and query[name] not in choices:
+        raise InputError(
+            f"There is no {name.removeprefix('is.')} '{query[name]}'. {suggest(query[name], choices)}"
+        )
+    return query.get(name)
+
+
+def check_parameters(query: Query, known: Collection[str]) -> None:
+    for name in query:
+        if name not in known:
+            raise InputError(f"This page has no parameter '{name}'. {suggest(name, known)}")
+
+
+def filters_of(snapshot: FolderState) -> list[str]:
+    return [*FILTERS, *(f"is.{factor.column}" for factor in snapshot.cells.factors)]
 
 
 def whole(query: Query, name: str) -> int | None:
@@ -37,6 +60,7 @@ def page_of(
     query: Query,
     showing: int = 0,
     characters: Callable[[T], int] | None = None,
+    parameter: str = "page",
 ) -> Page[T]:
     """The page that the URL asks for, or else the one with the item at index `showing`.
 
@@ -48,34 +72,37 @@ def page_of(
             starts.append(index)
             filled = 0
         filled += characters(item) if characters else 0
-    number = min(max(whole(query, "page") or bisect_right(starts, showing), 1), len(starts))
+    number = min(max(whole(query, parameter) or bisect_right(starts, showing), 1), len(starts))
     start, end = [*starts, len(items)][number - 1 : number + 1]
-    return Page(items[start:end], number, len(starts), len(items))
+    return Page(items[start:end], number, len(starts), len(items), parameter)
 
 
 def chosen_metric(snapshot: FolderState, query: Query) -> str | None:
-    metric = query.get("metric")
-    if metric and snapshot.metrics and metric not in snapshot.metrics and not snapshot.unread:
-        raise InputError(f"No run has the metric '{metric}'. {suggest(metric, snapshot.metrics)}")
-    return metric
+    """While the folder has no scores, any metric may yet come."""
+    if not snapshot.metrics:
+        return query.get("metric")
+    return one_of(query, "metric", {*snapshot.metrics, *snapshot.meanings})
 
 
-def filtered(snapshot: FolderState, query: Query) -> list[Run]:
-    """`is.COLUMN`, `cell`, `status` and `seed` must match, and `metric` lie from `min` to `max`."""
+def filtered(snapshot: FolderState, query: Query, items: Collection[str]) -> list[Run]:
+    """`is.COLUMN`, `cell`, `status`, `seed` and `item` must match, and `metric` lie from `min` to `max`."""
+    for factor in snapshot.cells.factors:
+        one_of(query, f"is.{factor.column}", set(map(level_text, snapshot.cells.levels(factor))))
     cells = [snapshot.cell(query["cell"])] if "cell" in query else snapshot.cells.by_id.values()
     wanted = {
         cell.id
         for cell in cells
         if all(query.get(f"is.{name}") in (None, level_text(level)) for name, level in cell.levels.items())
     }
-    seed, status = whole(query, "seed"), query.get("status")
+    seed, status = whole(query, "seed"), one_of(query, "status", STATUSES)
+    item = one_of(query, "item", items)
     runs = [
         run
         for run in snapshot.runs.values()
         if run.cell.id in wanted
         and seed in (None, run.seed)
         and status in (None, run.status)
-        and query.get("item") in (None, run.item)
+        and item in (None, run.item)
     ]
     metric = chosen_metric(snapshot, query)
     if "min" not in query and "max" not in query:
@@ -93,10 +120,12 @@ def ordered(snapshot: FolderState, runs: Sequence[Run], sort: str) -> list[Run]:
     """By `seed`, `status`, a total, `is.COLUMN` or `metric.NAME`; a leading `-` reverses. Gaps come last."""
     name = sort.removeprefix("-")
     group, _, part = name.partition(".")
+    levels = [f"is.{factor.column}" for factor in snapshot.cells.factors]
     keys: Sequence[float | None]
     if group == "metric":
+        chosen_metric(snapshot, {"metric": part})
         keys = [run.metrics.get(part) for run in runs]
-    elif group == "is" and any(factor.column == part for factor in snapshot.cells.factors):
+    elif name in levels:
         keys = [snapshot.cells.rank(part, run.cell.levels[part]) for run in runs]
     elif name in TOTALS:
         keys = [run.totals[name] for run in runs]
@@ -105,7 +134,9 @@ def ordered(snapshot: FolderState, runs: Sequence[Run], sort: str) -> list[Run]:
     elif name == "seed":
         keys = [run.seed for run in runs]
     else:
-        raise InputError(f"Runs cannot be sorted by '{name}'. {suggest(name, ['seed', 'status', *TOTALS])}")
+        raise InputError(
+            f"Runs cannot be sorted by '{name}'. {suggest(name, ['seed', 'status', *TOTALS, *levels])}"
+        )
     direction = -1 if sort.startswith("-") else 1
     ranks = [(1, 0) if key is None or math.isnan(key) else (0, direction * key) for key in keys]
     return [runs[index] for index in sorted(range(len(runs)), key=ranks.__getitem__)]

@@ -1,11 +1,16 @@
 """Marks pieces of a text: a phrase that was searched for, or the words that another text lacks."""
 
 import re
+import unicodedata
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from difflib import SequenceMatcher
-from itertools import groupby
+from itertools import accumulate, groupby, pairwise
+
+import regex
 
 from pipeline.core.errors import InputError
+from pipeline.terminal import printable
 
 MAX_PHRASE = 500
 MAX_WORDS_COMPARED = 2000
@@ -15,24 +20,54 @@ Marked = list[tuple[str, bool]]
 """Pieces of a text, each with whether it is marked."""
 
 
-def pattern_of(phrase: str) -> re.Pattern[str]:
-    if len(phrase) > MAX_PHRASE:
-        raise InputError(f"Search for at most {MAX_PHRASE} characters.")
-    return re.compile(f"({re.escape(phrase)})", re.IGNORECASE)
+_GAP = r"(?:\s|\\r(?=\s))+"
+"""A page writes a carriage return as its escape."""
+_SPELT_OTHERWISE = re.compile(r'\\x..|\\u....|\\r|[^!-~]|["\\/,:]')
+
+
+class Phrase:
+    """Is found in a text as a page shows it, whatever the case, the spacing and the way accents are composed.
+
+    `clue` is a pattern that the stored JSON of any such text matches.
+    """
+
+    def __init__(self, typed: str) -> None:
+        if len(typed) > MAX_PHRASE:
+            raise InputError(f"Search for at most {MAX_PHRASE} characters.")
+        # A hit is listed between ellipses, which may be copied with it.
+        text = _composed(printable(typed.strip().strip("…").strip() or typed.strip()))
+        self._pattern = re.compile(_GAP.join(map(re.escape, re.split(_GAP, text))), re.IGNORECASE)
+        self.clue = "(?s)" + ".*".join(map(re.escape, filter(None, _SPELT_OTHERWISE.split(text))))
+
+    def pieces(self, text: str) -> Marked:
+        """Every second piece is a hit, so the first and the last may be empty."""
+        text = printable(text)
+        composed = _composed(text)
+        spans = [found.span() for found in self._pattern.finditer(composed)]
+        if spans and composed != text:
+            letters = regex.findall(r"\X", text)
+            places, moved = ([0, *accumulate(map(len, some))] for some in (letters, map(_composed, letters)))
+            spans = [(places[bisect_right(moved, i) - 1], places[bisect_left(moved, j)]) for i, j in spans]
+        # Two hits within one letter would overlap.
+        edges = accumulate([0, *(edge for span in spans for edge in span), len(text)], max)
+        return [(text[start:end], index % 2 == 1) for index, (start, end) in enumerate(pairwise(edges))]
+
+
+def _composed(text: str) -> str:
+    return unicodedata.normalize("NFC", text)
 
 
 class Highlighter:
     """Marks a phrase throughout one page. The page opens at its first mark in the place `target`."""
 
-    def __init__(self, phrase: str | None = None, target: object = None) -> None:
-        self._pattern, self._target = pattern_of(phrase) if phrase else None, target
+    def __init__(self, phrase: Phrase | None = None, target: object = None) -> None:
+        self._phrase, self._target = phrase, target
 
     def pieces(self, text: str) -> Marked:
-        parts = self._pattern.split(text) if self._pattern else [text]
-        return [(part, index % 2 == 1) for index, part in enumerate(parts) if part]
+        return self._phrase.pieces(text) if self._phrase else [(text, False)]
 
     def finds(self, *texts: str) -> bool:
-        return self._pattern is not None and any(map(self._pattern.search, texts))
+        return any(len(self.pieces(text)) > 1 for text in texts)
 
     def opens_at(self, place: object) -> bool:
         """True only once."""

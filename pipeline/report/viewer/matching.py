@@ -5,8 +5,13 @@ from collections import Counter
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
+import polars as pl
+
 from pipeline.report.viewer.marks import Marked, mark_words
 from pipeline.report.viewer.transcript import Entry, ShownTranscript
+from pipeline.results.scores.stored_run import StoredEvent
+
+MOST_TURNS, MOST_PROMPTS = 20_000, 50
 
 
 @dataclass(frozen=True)
@@ -28,37 +33,49 @@ class Row:
 
 @dataclass(frozen=True)
 class Alignment:
-    """`first` is the index of the first row in which the actions differ."""
+    """`first` is the index of the first row in which the actions differ. `cut` says that late turns were left out."""
 
     rows: list[Row]
     first: int | None
     prompts: list[tuple[list[str], Marked, Marked]]
+    cut: bool
 
 
 def align(a: ShownTranscript, b: ShownTranscript, complete: tuple[bool, bool] = (True, True)) -> Alignment:
     """Agents are matched by slot, as their draws are. A run that broke off did not choose to stop."""
-    left, right = _by_slot(a, "reply"), _by_slot(b, "reply")
+    left, right = _turns(a), _turns(b)
+    is_cut = len(a.turns) > MOST_TURNS, len(b.turns) > MOST_TURNS
     rows = []
     for key in left | right:
         first, second = left.get(key), right.get(key)
         if first and second:
             rows.append(Row(first, second, _verdict(first, second)))
-        else:
+        elif not is_cut[second is None]:
             rows.append(Row(first, second, "action" if complete[second is None] else "unfinished"))
     rows.sort(key=lambda row: row.time)
     differing = next((index for index, row in enumerate(rows) if row.verdict == "action"), None)
-    return Alignment(rows, differing, _changed_prompts(a, b))
+    return Alignment(rows, differing, _changed_prompts(a, b), any(is_cut))
 
 
-def _by_slot(transcript: ShownTranscript, kind: str) -> dict[tuple[object, ...], Entry]:
+def _places(transcript: ShownTranscript) -> dict[str | None, object]:
+    """Each agent's role and slot, and how many have held them so far."""
     holders: Counter[object] = Counter()
-    places: dict[str | None, tuple[object, ...]] = {}
+    places: dict[str | None, object] = {}
     for name, agent in transcript.agents.items():
         holders[slot := (agent["role"], agent["slot"])] += 1
         places[name] = (slot, holders[slot])
-    count = "turn" if kind == "reply" else "number"
-    chosen = (entry for entry in transcript.entries if entry.note.kind == kind and not entry.unapplied)
-    return {(*places[entry.note.agent], entry.note.payload[count]): entry for entry in chosen}
+    return places
+
+
+def _turns(transcript: ShownTranscript) -> dict[object, Entry]:
+    places, entries = _places(transcript), transcript.entries(transcript.turns["seq"][:MOST_TURNS].to_list())
+    return {(places[entry.note.agent], entry.note.payload["turn"]): entry for entry in entries}
+
+
+def _first_prompts(transcript: ShownTranscript) -> dict[object, StoredEvent]:
+    contexts = transcript.outline.filter(kind="context").unique("agent", keep="first", maintain_order=True)
+    places, first = _places(transcript), pl.col("seq").is_in(contexts["seq"][:MOST_PROMPTS].to_list())
+    return {places[note.agent]: note for note in transcript.events(first)}
 
 
 def _verdict(a: Entry, b: Entry) -> str:
@@ -108,12 +125,12 @@ def _seen(entry: Entry) -> list[str]:
 
 def _changed_prompts(a: ShownTranscript, b: ShownTranscript) -> list[tuple[list[str], Marked, Marked]]:
     """The first system prompt that differs in each way, with the agents whose prompts differ so."""
-    left, right = _by_slot(a, "context"), _by_slot(b, "context")
+    left, right = _first_prompts(a), _first_prompts(b)
     changes: dict[object, tuple[list[str], Marked, Marked]] = {}
-    for key in [key for key in left if key in right and key[-1] == 0][:50]:
-        before, after = left[key].note.payload["system"], right[key].note.payload["system"]
+    for key in (key for key in left if key in right):
+        before, after = left[key].payload["system"], right[key].payload["system"]
         if before != after:
             marked = mark_words(before, after)
             change = tuple(tuple(text for text, differs in side if differs) for side in marked)
-            changes.setdefault(change, ([], *marked))[0].append(str(left[key].note.agent))
+            changes.setdefault(change, ([], *marked))[0].append(str(left[key].agent))
     return list(changes.values())

@@ -1,7 +1,8 @@
 """An environment's own panels, computed over a database that holds only one run."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+import json
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,9 +14,11 @@ import pyarrow.compute as pc
 from pipeline.core.errors import InputError
 from pipeline.core.records import EARLY
 from pipeline.report.layout import LAYOUT, Panel, stored_layout
+from pipeline.report.pages import ABSENT, number
 from pipeline.report.viewer.catalog import FolderState, Run
 from pipeline.report.viewer.marks import Marked
 from pipeline.report.viewer.timeline import Chart, span_chart
+from pipeline.report.viewer.transcript import ShownTranscript
 from pipeline.results.reader.folder_reader import Reader
 from pipeline.results.scores import graders
 from pipeline.results.statistics.definitions import mentions, names_defined_in
@@ -55,9 +58,8 @@ def panels_of(reader: Reader, snapshot: FolderState, run: Run, share: float = 1)
         panels = stored_layout(reader.folder).panels
     except InputError as error:
         return [Shown(Panel(title="Panels", kind="table", sql=LAYOUT), error=str(error))]
-    by_agent = _agents_panel(reader, run)
     if not panels:
-        return by_agent
+        return []
     with duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False}) as database:
         views = reader.folder.read_text(VIEWS_SQL) or ""
         used = mentions(" ".join([views, *(panel.sql for panel in panels)]))
@@ -72,25 +74,30 @@ def panels_of(reader: Reader, snapshot: FolderState, run: Run, share: float = 1)
                 # A view over the whole study's statistics has no meaning for one run.
                 with suppress(duckdb.Error):
                     database.execute(statement)
-        return [*by_agent, *(shown for panel in panels if (shown := _show(database, panel, run, share)))]
+        return [shown for panel in panels if (shown := _show(database, panel, run, share))]
 
 
-def _agents_panel(reader: Reader, run: Run) -> list[Shown]:
-    """Each agent's mean scores, whoever gave them, if the run has any."""
-    scores = reader.rows("scores", run.id).filter(pc.field("agent").is_valid()) if run.metrics else None
+def agents_panel(
+    reader: Reader, run: Run, transcript: ShownTranscript, agents: Collection[str]
+) -> list[Shown]:
+    """The mean scores of these agents, whoever gave them, and of any name that is scored but is no agent's."""
+    if not run.metrics:
+        return []
+    elsewhere = pa.array(transcript.agents.keys() - agents, pa.string())
+    wanted = pc.field("agent").is_valid() & ~pc.field("agent").isin(elsewhere)
+    scores = reader.scores().filter((pc.field("run_id") == run.id) & wanted)
     if not scores:
         return []
-    treated = reader.treated(run.id) if run.cell.planned.cell.mix else set()
     metrics = scores["metric"].unique().to_pylist()
     means = scores.group_by(["agent", "metric"], use_threads=False).aggregate([("value", "mean")])
     rows: dict[str, dict[str, Any]] = {}
     for agent, metric, mean in (
         row.values() for row in means.select(["agent", "metric", "value_mean"]).to_pylist()
     ):
-        name = f"{agent} (treated)" if agent in treated else agent
+        name = f"{agent} (treated)" if transcript.is_treated(agent) else agent
         rows.setdefault(agent, dict.fromkeys(metrics) | {"agent": name})[metric] = mean
     panel = Panel(title="Scores by agent", kind="table", sql="FROM scores", caption="Means over the run.")
-    return [Shown(panel, ["agent", *metrics], list(rows.values()))]
+    return [Shown(panel, ["agent", *metrics], list(rows.values())[:MAX_ROWS], cut=len(rows) > MAX_ROWS)]
 
 
 def _own_rows(reader: Reader, snapshot: FolderState, run: Run, name: str) -> pa.Table:
@@ -120,6 +127,29 @@ def _show(database: duckdb.DuckDBPyConnection, panel: Panel, run: Run, share: fl
         return Shown(panel, columns, rows, cut=cut)
     except (duckdb.Error, ValueError, TypeError) as error:
         return Shown(panel, error=f"This panel of {LAYOUT} failed: {error}")
+
+
+def readable(value: object) -> str:
+    """A list or a record in plain words, whether it comes as such or as the JSON that `->>` gives."""
+    # A text such as [0,1] may be someone's answer, and stays.
+    if isinstance(value, str) and value.startswith(('{"', '["', '[{"')):
+        with suppress(ValueError, RecursionError):
+            value = json.loads(value)
+    if isinstance(value, dict):
+        return "\n".join(f"{name}: {_in_line(part)}" for name, part in value.items()) or ABSENT
+    if isinstance(value, list):
+        return ("\n" if any(isinstance(part, dict) for part in value) else ", ").join(
+            map(_in_line, value)
+        ) or ABSENT
+    return _in_line(value)
+
+
+def _in_line(value: object) -> str:
+    if isinstance(value, dict):
+        return f"({'; '.join(f'{name}: {_in_line(part)}' for name, part in value.items())})"
+    if isinstance(value, list | tuple):
+        return f"({', '.join(map(_in_line, value))})"
+    return number(value, digits=6)
 
 
 def mark_positions(value: object, reference: object) -> Marked:

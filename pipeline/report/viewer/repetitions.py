@@ -40,7 +40,10 @@ class Repetition:
     @property
     def diff(self) -> float | None:
         first, last = self.cells[0].value, self.cells[-1].value
-        return None if first is None or last is None or self.excluded else last - first
+        if first is None or last is None or self.excluded:
+            return None
+        # Means of samples that are equal can differ in their last bit.
+        return 0.0 if math.isclose(first, last, rel_tol=1e-12) else last - first
 
 
 def repetitions(state: FolderState, cells: Sequence[NamedCell], metric: str) -> list[Repetition]:

@@ -1,20 +1,20 @@
 """Finds a phrase in transcripts, run by run, so that the first hits can be shown before all are counted."""
 
 import json
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import pyarrow.compute as pc
 
 from pipeline.core.errors import InputError
 from pipeline.core.records import FAILURE
+from pipeline.core.world import SCORED
 from pipeline.models.thinking import thinking_of
 from pipeline.report.viewer.catalog import Run
 from pipeline.report.viewer.exchange import reply_of
-from pipeline.report.viewer.marks import pattern_of
-from pipeline.report.viewer.transcript import arguments_of, event_rows, fields_of
+from pipeline.report.viewer.marks import Phrase
+from pipeline.report.viewer.rows import Row, RunRows
+from pipeline.report.viewer.transcript import RECEIVED, fields_of, received_in, written_in
 from pipeline.results.reader.folder_reader import Reader
 from pipeline.results.scores.stored_run import StoredEvent
 
@@ -33,7 +33,7 @@ SCOPES = {
 class Place:
     """An event that holds the phrase `hits` times, or a call whose reasoning does, with its first hit."""
 
-    row: dict[str, Any]
+    row: Row
     hits: int
     before: str
     found: str
@@ -66,27 +66,30 @@ class Search:
     """
 
     def __init__(
-        self, reader: Reader, runs: Sequence[Run], phrase: str, scope: str, start: int, known: dict[str, int]
+        self,
+        reader: Reader,
+        runs: Sequence[Run],
+        phrase: Phrase,
+        scope: str,
+        start: int,
+        known: dict[str, int],
     ) -> None:
         if scope not in SCOPES:
             raise InputError(f"'in' must be one of: {', '.join(filter(None, SCOPES))}.")
-        self._reader, self._scope, self._pattern, self.runs = reader, scope, pattern_of(phrase), runs
+        self._reader, self._scope, self._phrase, self.runs = reader, scope, phrase, runs
         self._known, self._counted = known, dict[str, int | None]()
         self.start = self.next_start = min(max(start, 0), len(runs))
         self.damaged: list[str] = []
         self.total, self.by_cell = HitCount(), dict[str, HitCount]()
         self.earlier = self.shown = 0
-        # What is stored is JSON, where these characters are spelt otherwise; so is a model's \u00e9.
-        self._clue = max(re.split(r'[^ -~]|["\\/,:]', phrase), key=len).strip()
 
     def page(self) -> Iterator[Found]:
-        most = PLACES_IN_ONE_RUN if len(self.runs) == 1 else PLACES_PER_RUN
         while self.next_start < len(self.runs) and self.shown < RUNS_PER_PAGE:
             run = self.runs[self.next_start]
             self.next_start += 1
-            if self._known.get(run.id) != 0 and (places := self._search(run)):
+            if self._known.get(run.id) != 0 and (found := self._search(run)):
                 self.shown += 1
-                yield Found(run, sum(place.hits for place in places), places[:most], len(places[most:]))
+                yield found
 
     def count_all(self) -> Iterator[None]:
         """Yields now and then, so that it stops when the reader has left the page."""
@@ -100,55 +103,52 @@ class Search:
             if index % 100 == 0:
                 yield
 
-    def _search(self, run: Run) -> list[Place]:
+    def _search(self, run: Run) -> Found | None:
+        most = PLACES_IN_ONE_RUN if len(self.runs) == 1 else PLACES_PER_RUN
+        places, hits, count = list[Place](), 0, 0
         try:
-            places = list(self._places(run))
+            for place in places_in(self._reader, run, self._phrase, self._scope):
+                hits, count = hits + place.hits, count + 1
+                if count <= most:
+                    places.append(place)
         except InputError as error:
             self.damaged.append(str(error))
             self._counted[run.id] = None
-            return []
-        self._counted[run.id] = hits = sum(place.hits for place in places)
+            return None
+        self._counted[run.id] = hits
         if run.status == "complete":
             self._known[run.id] = hits
-        return places
+        return Found(run, hits, places, count - len(places)) if places else None
 
-    def _places(self, run: Run) -> Iterator[Place]:
-        if self._scope == "reasoning":
-            table = self._reader.rows("calls", run.id).select(["agent", "turn", "reply"])
-        else:
-            table = event_rows(self._reader, run)
-        stored = table["reply" if self._scope == "reasoning" else "payload"]
-        likely = pc.match_substring(stored, self._clue, ignore_case=True)
-        if not pc.any(likely).as_py():
-            return
-        changes = run.cell.planned.changes
-        for row in table.filter(likely).to_pylist():
+
+def places_in(reader: Reader, run: Run, phrase: Phrase, scope: str = "") -> Iterator[Place]:
+    rows, changes = RunRows(reader, run), run.cell.planned.changes
+    pieces, stored = (rows.calls(), "reply") if scope == "reasoning" else (rows.events(), "payload")
+    for piece in pieces:
+        likely = pc.match_substring_regex(piece[stored], phrase.clue, ignore_case=True)
+        for row in piece.filter(likely).to_pylist():
             change = StoredEvent.of(row).change_among(changes) if changes and "seq" in row else None
             edited = change is not None and not change.resampled
-            texts = [] if edited and self._scope == "wrote" else self._texts(row)
-            if match := next(filter(None, map(self._pattern.search, texts)), None):
-                text, (start, end) = match.string, match.span()
-                before = ("…" if start > CONTEXT else "") + text[max(start - CONTEXT, 0) : start]
-                after = text[end : end + CONTEXT] + ("…" if len(text) > end + CONTEXT else "")
-                hits = sum(len(self._pattern.findall(one)) for one in texts)
-                yield Place(row, hits, before, match[0], after, edited)
+            texts = [] if edited and scope == "wrote" else _texts(row, scope)
+            if marked := [parts for parts in map(phrase.pieces, texts) if len(parts) > 1]:
+                before, found, *rest = (part for part, _ in marked[0])
+                after = "".join(rest)
+                before = ("…" if len(before) > CONTEXT else "") + before[-CONTEXT:]
+                after = after[:CONTEXT] + ("…" if len(after) > CONTEXT else "")
+                yield Place(row, sum(len(parts) // 2 for parts in marked), before, found, after, edited)
 
-    def _texts(self, row: dict[str, Any]) -> list[str]:
-        """Only texts that the row's page shows, so that every hit can be opened."""
-        if self._scope == "reasoning":
-            return [thinking_of(reply_of(row))]
-        kind, payload = row["kind"], json.loads(row["payload"])
-        seen = {"context": "system", "message": "text", "tool": "output"}
-        if kind in seen:
-            history = (message.get("content") for message in payload.get("history", ()))
-            texts = [text for text in (payload[seen[kind]], *history) if isinstance(text, str)]
-            return [] if self._scope == "wrote" else texts
-        if kind == "reply":
-            texts = [payload["text"]]
-            for call in payload["calls"]:
-                values = arguments_of(call["arguments"])
-                texts += [call["name"], *([call["arguments"]] if values is None else values.values())]
-            return [] if self._scope == "saw" else texts
-        if self._scope or kind in ("spawn", FAILURE):
-            return []
-        return [payload["ending"]] if kind == "end" else list(fields_of(payload).values())
+
+def _texts(row: Row, scope: str) -> list[str]:
+    """Only texts that the row's page shows, so that every hit can be opened."""
+    if scope == "reasoning":
+        return [thinking_of(reply_of(row))]
+    kind, payload = row["kind"], json.loads(row["payload"])
+    if kind in RECEIVED:
+        return [] if scope == "wrote" else received_in(kind, payload)
+    if kind == "reply":
+        return [] if scope == "saw" else [*written_in(payload), *(call["name"] for call in payload["calls"])]
+    if scope or kind in ("spawn", FAILURE):
+        return []
+    if kind == SCORED:
+        return [payload["metric"]]
+    return [payload["ending"]] if kind == "end" else list(fields_of(payload).values())

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import polars as pl
+
 from pipeline.report.plots.palette import COLOURS, GREY
 from pipeline.report.viewer.transcript import Entry, ShownTranscript
 
@@ -55,19 +57,36 @@ def clock(seconds: float) -> str:
     return f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes >= 60 else f"{minutes}:{rest:02}"
 
 
-def turn_chart(transcript: ShownTranscript, beside: ShownTranscript | None = None) -> Chart:
-    """A lane per agent and a bar per turn, with a stripe for each tool that the turn called.
+def turn_charts(*runs: tuple[ShownTranscript, Sequence[str]]) -> list[Chart]:
+    """For each run, a lane for each of the given agents and a bar per turn, with a stripe for each tool that it called.
 
-    Two charts that stand beside each other share their colours and their clock.
+    The charts share their colours and their clock.
     """
-    both = [transcript, beside] if beside else [transcript]
-    turns = [entry for entry in transcript.entries if entry.is_turn]
-    used = Counter(name for one in both for entry in one.entries if entry.is_turn for name in _tools(entry))
+    turns = [transcript.turns.filter(pl.col("agent").is_in(agents))["seq"] for transcript, agents in runs]
+    shown = [
+        run[0].entries(seqs[:MAX_BARS].to_list(), brief=True) for run, seqs in zip(runs, turns, strict=True)
+    ]
+    used = Counter(name for entries in shown for entry in entries for name in _tools(entry))
     commonest = sorted(used, key=lambda name: (-used[name], name))
     legend = dict(zip(commonest, COLOURS, strict=False))
-    shown = turns[:MAX_BARS]
-    end = shown[-1].note.time if len(turns) > len(shown) else max(one.duration for one in both)
-    lanes: dict[str, list[list[Bar]]] = {agent: [[]] for agent in transcript.agents}
+    end = max(transcript.duration for transcript, _ in runs)
+    return [
+        _turn_chart(agents, entries, transcript.failure, legend, end, len(seqs) - len(entries))
+        for (transcript, agents), entries, seqs in zip(runs, shown, turns, strict=True)
+    ]
+
+
+def _turn_chart(
+    agents: Sequence[str],
+    shown: Sequence[Entry],
+    failure: Entry | None,
+    legend: dict[str, str],
+    end: float,
+    left_out: int,
+) -> Chart:
+    if left_out:
+        end = shown[-1].note.time
+    lanes: dict[str, list[list[Bar]]] = {agent: [[]] for agent in agents}
     others: dict[str, str] = {}
     for entry in shown:
         names, note = _tools(entry), entry.note
@@ -80,13 +99,13 @@ def turn_chart(transcript: ShownTranscript, beside: ShownTranscript | None = Non
         failed = any(not result.payload["ok"] for result in entry.results)
         bar = Bar(*_place(entry.since, note.time, end), colours, title, note.seq, failed=failed)
         lanes[str(note.agent)][0].append(bar)
-    if (failure := transcript.failure) and len(turns) == len(shown):
+    if failure and failure.note.agent in lanes and not left_out:
         note = failure.note
         title = f"Turn {note.payload['turn']} at {clock(note.time)}: the run failed"
         lanes[str(note.agent)][0].append(
             Bar(*_place(failure.since, note.time, end), [], title, note.seq, "failed")
         )
-    return Chart(lanes, _ticks(end), legend | others, len(turns) - len(shown))
+    return Chart(lanes, _ticks(end), legend | others, left_out)
 
 
 def span_chart(spans: Iterable[Mapping[str, Any]], duration: float, share: float = 1) -> Chart:

@@ -26,6 +26,8 @@ class WarningCache:
     def warnings(self, state: FolderState) -> Lines | None:
         """None until they have been found once."""
         with self._lock:
+            if self._seen and self._seen.manifest.id != state.manifest.id:
+                self._lines, self._rested = None, 0.0  # The folder was made again.
             idle = self._search is None or (self._search.done() and time.monotonic() >= self._rested)
             if idle and state is not self._seen and not state.unread:
                 self._seen, self._search = state, Future()
