@@ -59,7 +59,7 @@ def naming(out: Path, agents: int = 10_000, rounds: int = 10) -> Iterator[Row]:
     yield memory_row(f"{name}, until a kill", killed, 3)
     yield memory_row("the same, resumed", resumed, 3)
     yield Row("calls that were bought again", f"{again:,}", "those in flight", again <= MOST_CALLS)
-    yield Row("its page in the viewer", page(out, f"run/{run_id}"))
+    yield Row("its page in the viewer", page(out, f"run?id={run_id}"))
 
 
 def page(out: Path, path: str) -> str:

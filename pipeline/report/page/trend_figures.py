@@ -1,5 +1,6 @@
 """The dose-response figures: a metric's means along each numeric factor of three or more levels."""
 
+import math
 from collections.abc import Sequence
 
 import polars as pl
@@ -10,6 +11,8 @@ from pipeline.report.plots.palette import COLOURS
 from pipeline.report.wording.comparisons import trends
 from pipeline.report.wording.groups import crossing_of, tips
 from pipeline.results.statistics.definitions import literal, quoted
+
+MAX_POINTS = 100
 
 
 def dose_responses(source: ExhibitSource, metrics: Sequence[str]) -> dict[str, list[Exhibit]]:
@@ -48,7 +51,13 @@ def _figure(source: ExhibitSource, factor: str, data: pl.DataFrame) -> Exhibit:
         found = crossing_of(source, row, factor)
         threshold = Dose(found["mean"], 0.5, found["ci_low"], found["ci_high"], "") if tips(found) else None
         fits[label] = row["intercept"], row["slope"], threshold
-    responses = [DoseResponse(label, doses, *fits[label]) for label, doses in lines.items()]
+    stride = math.ceil(max(map(len, lines.values())) / MAX_POINTS)
+    responses = [DoseResponse(label, doses[::stride], *fits[label]) for label, doses in lines.items()]
+    cut = []
+    if len(lines) > len(COLOURS):
+        cut.append(f"Drawn: the first {len(COLOURS)} of {len(lines):,} lines.")
+    if stride > 1:
+        cut.append(f"Drawn: one level in {stride:,}, though all count in the fit.")
     caption = ["Each cell's mean with its 95% interval."]
     if any(response.threshold for response in responses):
         caption.append("The bar at one half is the threshold's 95% interval.")
@@ -63,5 +72,5 @@ def _figure(source: ExhibitSource, factor: str, data: pl.DataFrame) -> Exhibit:
         data,
         source.caption(" ".join(caption), data.to_dicts()),
         dose_plot(responses[: len(COLOURS)], factor, metric),
-        f"Drawn: the first {len(COLOURS)} of {len(lines):,} lines." if len(lines) > len(COLOURS) else "",
+        " ".join(cut),
     )
