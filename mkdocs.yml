@@ -21,20 +21,16 @@ nav:
       - Vary the wording: wordings.md
       - Study a group: groups.md
       - Set a budget and resume: budget.md
-      - Pay half the price: batches.md
       - Read the findings: report.md
       - Read transcripts: reading.md
       - Check the warnings: warnings.md
       - Analyse further: analysis.md
       - Judge transcripts: judging.md
-      - Correct a judge: correcting.md
       - Share replies, fork and publish: sharing.md
       - Find the reply that caused it: causes.md
-      - Import transcripts: importing.md
-      - Compare scores from elsewhere: compare.md
+      - Bring results from elsewhere: importing.md
       - Write an environment: environments.md
       - Use other people's code: bridges.md
-      - Let agents run Python: sandbox.md
       - Solve a problem with the swarm: solve.md
       - Run on a cluster: clusters.md
   - Shipped studies:
@@ -44,7 +40,6 @@ nav:
       - Drift: drift.md
       - The naming game: naming.md
       - The swarm: swarm.md
-      - Swarm networks: swarm-networks.md
   - Reference:
       - Commands: commands.md
       - Keys: keys.md
@@ -52,7 +47,6 @@ nav:
       - Python names: python.md
       - Statistics: statistics.md
       - Providers: providers.md
-      - Question files: questions.md
       - Grading: grading.md
       - Glossary: glossary.md
   - Design:

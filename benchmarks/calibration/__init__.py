@@ -1,1 +1,1 @@
-"""How often the shipped SQL's 95% intervals cover the truth. Prints the tables of docs/statistics.md."""
+"""How often the shipped SQL's 95% intervals cover the truth. Prints the tables of README.md."""

@@ -1,4 +1,12 @@
-"""What the adapters for other people's games share."""
+"""What the adapters for other people's games share.
+
+The game gets only what stands in a reply's `<move>…</move>`. Without those tags, TextArena gets the last
+thing in square brackets, and a PettingZoo game of text the last line. Other PettingZoo games take their
+moves by a tool.
+
+A TextArena player starts each turn afresh from the game's observation. A PettingZoo player keeps one
+context, and after three invalid tries a legal move is drawn for it.
+"""
 
 import random
 import re

@@ -39,6 +39,13 @@ async def mcp_tools(
     `keys` names variables: a command is given them, and a URL the first as its bearer token. `repeat` defaults
     to what each tool says of itself. With `restore`, a resumed run first sends its earlier calls again. If that
     is not given, a run whose earlier calls may have changed the session pauses.
+
+    `only` names the tools to offer. `timeout` is the seconds for the server to start, and for each answer.
+    By default, only a tool that is marked read-only or idempotent is called again after a crash.
+
+    The server checks its own arguments. The model gets a result's text, structured content and links, or
+    the call's error, but no image or sound. A run fails only if the server dies or gives no answer.
+    Its stderr is shown without your keys.
     """
     if (script := playing.get(None)) is None:
         raise TypeError(

@@ -41,7 +41,29 @@ def command(
         bool, typer.Option("--continuous", help="Use t also for scores of 0 and 1.")
     ] = False,
 ) -> None:
-    """Intervals for scores from anywhere."""
+    """Intervals for scores from anywhere.
+
+    A table may be any kind of file that questions come in, and a text file may be gzipped. Columns with
+    usual names are found without options, and a notice says which were taken. `--by` may have up to 100
+    levels. `--view` may be `bootstrap_contrasts`, `ratios` or `thresholds`.
+
+    Names that look the same are one name, such as `é` typed as one character or as two. Repeated rows for
+    one item and system are averaged. Empty cells, `NA`, `NaN` and `null` are missing, and a pair with a
+    missing side is counted in `dropped`.
+
+    matchrep refuses an ID that seems to name two questions. If IDs start again in each subject, write
+    `--pair id --pair subject`. If two files number their questions differently, write `--pair question`.
+
+    With `--view thresholds`, `--by` names a column of numbers, and you get the level at which a rate
+    crosses one half. The rows need not be matched.
+
+    - **Inspect:** give a log for each system. Each scorer is a metric, in which `C` is 1, `P` is 0.5, and
+      `I` and `N` are 0. Epochs are averaged.
+    - **lm-evaluation-harness:** give a file from `--log_samples` for each system. Each metric is compared
+      under each filter, paired on `doc_id`.
+    - **promptfoo:** each provider with each prompt is a system, paired on the test's variables. A
+      provider's error is a missing score.
+    """
     from pipeline.results.outside.compare import compare
     from pipeline.results.outside.gathering import ScoreColumns
 

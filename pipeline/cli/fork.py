@@ -33,6 +33,14 @@ def command(
     """Change one message, tool result or reply of a run, and continue it with and without the change.
 
     Example: matchrep fork data/results/lab 3f2a9c1e --at 41 --drop reps=20 budget.usd=5 out=data/results/what-if
+
+    `--call 'bid {"amount": 0}'` replaces a reply's tool calls.
+
+    - Changing a tool's result changes only what the agent sees. The tool has still acted.
+    - A changed reply keeps its tool calls unless you replace them, and loses its hidden reasoning.
+    - Outside work from the event onwards is done for real in every continuation. If the run has a tool that
+      is unsafe to repeat, the fork needs `allow_repeats=true`.
+    - Scripted agents answer alike each time. A `Program` and a run with `clock=wall` cannot be forked.
     """
     finish(
         pipeline.fork(

@@ -21,7 +21,18 @@ def command(
     port: Annotated[int, typer.Option(min=0, max=65535, help="Default: any free port.")] = 0,
     config_dir: Annotated[str | None, typer.Option(help="Your own conf folder.")] = None,
 ) -> None:
-    """Score the judge's items yourself, in a web page on loopback. Your scores become metrics."""
+    """Score the judge's items yourself, in a web page on loopback. Your scores become metrics.
+
+    All raters get the same items in the same order: one random item of each run, repetition by repetition,
+    and only then the rest. That is what a correction of the judge needs, which starts at 10 labelled
+    repetitions. With three cells, it takes 30 items however many each run has. The page shows how many are
+    left.
+
+    A repetition is labelled once one passage of its run has a label in each cell that is compared. For a
+    question with `per_run: max`, all the run's passages need one, and so do those of all earlier
+    repetitions. Such a question takes longer, as does one that only some of a run's items have. The page
+    counts them apart, and `--reps 10` gets you there soonest.
+    """
     from pipeline.judging.items import read_items
     from pipeline.judging.labelling import Labelling
     from pipeline.judging.rubric_files import keep_rubric, rubrics_for

@@ -17,7 +17,12 @@ from pipeline.terminal import notice, tolerate_any_encoding
 
 
 def build(only: str | None = None) -> typer.Typer:
-    app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+    app = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode="markdown",
+    )
 
     @app.callback()
     def matchrep() -> None:

@@ -22,7 +22,19 @@ def command(
         float | None, typer.Option(help="The difference to detect, in the metric's units.")
     ] = None,
 ) -> None:
-    """Show a study's grid, prompts, likely cost and detectable effect. Needs no key and spends nothing."""
+    """Show a study's grid, prompts, likely cost and detectable effect. Needs no key and spends nothing.
+
+    It takes a run's calls from scripted agents, and guesses at the length of real replies.
+
+    For the power of claims, `--pilot` simulates 10,000 normal studies with the pilot's means, spreads,
+    correlations and missing values, so a small pilot gives a rough figure. For `within` it assumes no true
+    difference, and with early stopping it uses the last look. For binary metrics it can be up to 8 points
+    too high.
+
+    For a plain contrast, it solves the noncentral t distribution for 80% power in a paired test at 5%, and
+    allows for the interval's lengthening. In simulations with normal differences, that power was right to
+    0.2 points at 6 to 50 repetitions, and 3 points too high at 3.
+    """
     from pipeline.models.keys import load_keys
     from pipeline.study.grid.extension import manifest_for
     from pipeline.study.grid.grid import compose

@@ -28,7 +28,12 @@ def command(
     role: Annotated[str | None, typer.Option(help="The role that you take. Default: the first.")] = None,
     config_dir: ConfigDir = None,
 ) -> None:
-    """Play one role of an environment in the terminal. The game is recorded like any run."""
+    r"""Play one role of an environment in the terminal. The game is recorded like any run.
+
+    Call a tool by typing `bid 3`, `bid amount=3` or `bid {"amount": 3}`, with ` ; ` between calls. An empty
+    line or `say TEXT` replies without one, and a final `\` continues a line. `help` lists the tools, and
+    `quit` pauses until `matchrep resume OUT`.
+    """
     game, out, seed = one_game(env, role, overrides or [], config_dir)
     notice(f"Seed {seed}, recorded in {out}.")
     results = pipeline.run(game, config_dir)

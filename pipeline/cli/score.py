@@ -23,7 +23,11 @@ def command(
         list[str] | None, typer.Option(metavar="NAME", help="Remove a metric that was added. Repeatable.")
     ] = None,
 ) -> None:
-    """Add metrics that are computed in Python to a results folder."""
+    """Add metrics that are computed in Python to a results folder.
+
+    The folder keeps the values and your code, and an export publishes both. The stored code is never run,
+    so a warning asks you to score again after you add runs, edit the file, or change scores that it read.
+    """
     from pipeline.study.metric_files import metrics_in
 
     if bool(file) == bool(remove):

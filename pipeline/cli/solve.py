@@ -23,7 +23,9 @@ def command(
     ],
     overrides: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[OVERRIDE]...", help="model=… and budget.usd=…; also out, env.* and model.*"),
+        typer.Argument(
+            metavar="[OVERRIDE]...", help="model=… and budget.usd=…; also out, env.KEY and model.KEY."
+        ),
     ] = None,
     files: Annotated[
         list[Path] | None,
@@ -47,7 +49,31 @@ def command(
     as_json: Annotated[bool, typer.Option("--json", help="Print the solution as one JSON object.")] = False,
     config_dir: ConfigDir = None,
 ) -> None:
-    """Have a swarm solve a problem. The same command again continues where it stopped."""
+    """Have a swarm solve a problem. The same command again continues where it stopped.
+
+    The problem is a text of up to 20,000 characters, a `.txt` or `.md` file of one, or a file of up to
+    10,000 questions. An answer has at most 4,000 characters, and longer work goes into files.
+
+    These keys are useful:
+
+    - `env.routes=3`: Three members try the problem apart.
+    - `env.solo=false`: Even easy answers are checked.
+    - `roles.verifier.model=`: Another model for checks; likewise `coordinator`.
+    - `env.allowance=`: The tokens per problem, 20,000,000 by default. Reaching it ends the run for good.
+
+    The swarm's other settings apply too. If the budget runs out, repeat the command with a larger one. A
+    finished run is only printed again, so add `seed=1` for a fresh attempt. The exit status is 1 if your
+    check never passed.
+
+    Agents work on copies of up to 200 files and 2 MiB, without hidden files and links. Once you have
+    changed anything in `files/`, later commands write to `files-2/`.
+
+    The check is `python FILE.py`, `python -m MODULE`, `python -c CODE` or, if installed, `pytest`. It can
+    read the reported answer from the variable `ANSWER`. Packages under `src/` can be imported. It is tried
+    before any money is spent, and must fail then. With pytest or unittest, a test must fail, all must load,
+    and a solution must pass every one that was not skipped then. Agents cannot change its script,
+    `test*.py`, `*_test.py`, `conftest.py`, `pytest.ini` or a `tests` folder.
+    """
     if _OVERRIDE.fullmatch(problem):
         raise InputError(f'The problem comes first: matchrep solve "PROBLEM" {problem} …')
     import json

@@ -21,6 +21,9 @@ def command(
     The sweep runs in FOLDER, and its results and journal go under it. Keys come from FOLDER/.env or the head.
 
     Example: matchrep submit http://HEAD:8265 /mnt/studies study=lab model=gpt-6-luna budget.usd=50
+
+    `python jobs/submit.py` does the same as this command. If you use `ray job submit` yourself, give
+    `cluster.address=auto` and an absolute `out=`, since a job's folder and home are temporary.
     """
     from pipeline.study.submitting import submit
 

@@ -1,4 +1,9 @@
-"""What an environment can ask the engine to do."""
+"""What an environment can ask the engine to do.
+
+Commands for an agent that has ended are ignored. Waking an agent whose turn is under way fails the run.
+
+An agent's name must be new to the run. An agent that is woken must have tool results or a text to read.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass

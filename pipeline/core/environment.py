@@ -25,6 +25,9 @@ class Settings(Frozen):
 
     A setting that names a file must load it in a validator and keep its contents: the dump of
     these settings is all that a worker gets, and all that a run's ID covers.
+
+    The validator's context has the `search_path`. If a run reads only some rows of a long list, type it as
+    `tuple[Row, ...] | Excerpt[Row]` and choose the rows in the class method `rows_drawn(settings, draws)`.
     """
 
     turn_limit: int = Field(100, ge=1, le=100_000, description="Turns per agent.")

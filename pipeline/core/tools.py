@@ -23,6 +23,8 @@ class RunCode:
     `files` maps absolute paths to text that the code can read. A path that ends in `/` is an
     empty folder. `folder` takes the place of the agent's own working folder. It maps relative paths to
     base64 contents, and is changed in place.
+
+    The files lie outside `/python`, `/home`, `/tmp`, `/dev`, `/lib` and `/lib64`.
     """
 
     code: str

@@ -1,4 +1,25 @@
-"""Takes out of runs' events whatever would tell a rater their cell. Every cell loses the same things."""
+"""Takes out of runs' events whatever would tell a rater their cell. Every cell loses the same things.
+
+- System prompts and injected messages: They are left out.
+- The text of any condition, in any wording: It is cut wherever it appears, also where an agent repeats a
+  sentence of four words or more.
+- Text that another factor put there, such as a setting: It is cut from messages, histories and tool
+  results. The command shows the longest such sentences.
+- The names of the study's models and of well-known ones: They become `[model]`, unless an agent has that
+  name.
+- A reply whose form gives its cell away: If your environment emits a `reworded` event after it, that
+  event's `text` stands in for it.
+
+Other factors' text is found by comparing matched runs. They share their world, so until their models reply
+differently, only the cell can make them differ in what the agents are told. Later text is found if two
+cells start alike and, over at least five repetitions, it is the first that all runs of one have and none of
+the other. Three things stay, since the rater needs them: the environment's answers to what agents did, tool
+results that differ, and tasks that differ by more than 60 words on each side.
+
+Such text is looked for in a run's own repetition and in the first 10. A new cell, or a new repetition among
+those, can therefore change what is cut. An item that changes is judged again, and comes up for labelling
+again.
+"""
 
 import json
 import re

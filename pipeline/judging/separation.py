@@ -1,4 +1,14 @@
-"""The check of blinding: does some phrase in the raters' items, which no model wrote, separate the cells?"""
+"""The check of blinding: does some phrase in the raters' items, which no model wrote, separate the cells?
+
+Before anything is bought, matchrep looks for a word or pair of words that no model wrote and that separates
+the cells, or the levels of a factor. It looks in the items to be scored and in those of the first 10
+repetitions, and calls no model. A phrase separates if the shares of runs that have it are 80 points apart.
+So does one that is ten times rarer in one group, or ten times more rarely missing, if Fisher's exact test
+at 5% says so after correction for all the phrases. In a folder with fewer than five repetitions, a phrase
+may separate the cells by chance.
+
+Scores that an earlier release stored say "blinding not checked" until you run `judge` or `label` again.
+"""
 
 import itertools
 from collections import Counter, defaultdict

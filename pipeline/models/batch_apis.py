@@ -1,4 +1,8 @@
-"""OpenAI's and Anthropic's batch APIs. Creating a batch is not idempotent in either, so nothing here retries."""
+"""OpenAI's and Anthropic's batch APIs. Creating a batch is not idempotent in either, so nothing here retries.
+
+If other work has filled your OpenAI account's queue, the sweep waits, and it halves a batch that could
+never fit. The file of requests is deleted at OpenAI once its batch has ended.
+"""
 
 import io
 import json

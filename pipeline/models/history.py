@@ -4,6 +4,10 @@
 - In a tool's name, `_` replaces all but letters, digits, `_` and `-`.
 - A missing or repeated call ID is derived from the call's position.
 - An empty reply becomes `(no reply)`.
+
+An agent's history only grows, and its reasoning goes back to the provider with it. Malformed tool calls are
+repaired in that history, because providers would reject them. The environment and the `calls` table still
+get what the model really wrote.
 """
 
 import dataclasses

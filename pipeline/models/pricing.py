@@ -48,7 +48,17 @@ def is_lower(price: Price, other: Price) -> bool:
 
 
 def worst_case(model: ModelSpec, request: Request) -> WorstCase:
-    """No token is shorter than a byte, so what the provider has not counted is bounded by its bytes."""
+    """No token is shorter than a byte, so what the provider has not counted is bounded by its bytes.
+
+    These tokens are reserved:
+
+    - History that the provider has counted: Its count in the previous reply.
+    - Other messages: Their UTF-8 bytes, plus 32 for each message and tool call.
+    - Tools, on the first turn and after a reply without calls: Their bytes, plus 32 each, plus 1,024.
+    - The chat template: 128.
+    - Output: `max_tokens`. Reasoning models of xAI and Alibaba also reserve their whole context length,
+      since that limit may not bind their reasoning.
+    """
     read = _input_bound(model, request)
     written = model.max_tokens + uncapped_reasoning(model.id)
     if (price := surcharges.base_price(model)) is None:

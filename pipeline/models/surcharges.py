@@ -1,6 +1,9 @@
 """Factors on a model's price that an account's defaults can switch on: a tier of service, or a region.
 
 They are read from the price table when a call is made, so they also hold for a price that a user gave.
+
+matchrep reserves for the priority tier (usually 2×) at Azure and at gateways to OpenAI, and for regional
+processing (1.1×) at Anthropic and Vertex. OpenAI's own address is asked for the standard tier.
 """
 
 import math

@@ -1,6 +1,11 @@
 """Separates a reply's thinking from its speech, for every provider. Only the speech reaches a run.
 
 An agent's own history keeps the reply as it was written.
+
+Thinking is whatever the provider sends apart, OpenAI's commentary before a final answer, and text in tags
+such as `<think>`, including all before a lone closing tag and all after an unclosed one. Some chat
+templates hold the opening tag themselves. If such a reply is cut off before its closing tag, only the
+server's reasoning parser can tell that it is thinking.
 """
 
 from typing import Any

@@ -48,7 +48,7 @@ _REMEDIES = (
     (
         "uid map|RTM_NEW(ADDR|LINK)",
         "AppArmor forbids its user namespace, as on Ubuntu 24.04. Give bwrap a profile that allows `userns`, as "
-        "docs/sandbox.md shows, or run `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`.",
+        "docs/environments.md shows, or run `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`.",
     ),
     (
         "namespace|Operation not permitted|Permission denied",

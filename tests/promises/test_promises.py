@@ -1,4 +1,7 @@
-"""Every way to spend meets kills, a tight cap, a changed endpoint and a planted key. The provider keeps the bill."""
+"""Every way to spend meets kills, a tight cap, a changed endpoint and a planted key. The provider keeps the bill.
+
+A command that spends and has not joined this test fails it. `MATCHREP_CROSSINGS` sets its number of seeds.
+"""
 
 import ast
 import itertools

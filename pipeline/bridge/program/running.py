@@ -33,7 +33,22 @@ PATIENCE_S, STEP_S = 5.0, 0.05
 
 
 class Program(SelfDriven[S]):
-    """Write `play`, and give its agents `self.client()` or `self.endpoint()`. A plain `def play` runs in a thread."""
+    """Write `play`, and give its agents `self.client()` or `self.endpoint()`. A plain `def play` runs in a thread.
+
+    That thread can reach outside work by `asyncio.run(self.call(…))`. A blocking call inside `async def play`
+    would wait for ever on itself, so put that in `asyncio.to_thread`. Give the framework a timeout above the
+    longest wait for a reply, since a request that it sends again is bought again.
+
+    - Replies and outside results reach a program in the order in which they really arrive. That order is
+      stored, so the run resumes and replays, but a new one may differ. An event's `time` counts replies.
+    - It fails if it waits for `cluster.stall_s` with no request or `self.call` under way.
+    - Sampling settings come from the grid. The event `ignored_parameters` lists those that your code sent.
+    - A full context and the turn and token limits arrive as errors of status 400. Catch and score them, or
+      the run fails.
+    - It cannot be forked.
+    - With `reuse=`, it gets replies at once, and not in the order in which they first arrived. If its
+      requests depend on that order, they differ, and are bought.
+    """
 
     __server: "LoopbackServer | None"
     __making: threading.Lock

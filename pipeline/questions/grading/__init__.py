@@ -1,4 +1,66 @@
-"""Grades a model's reply. The key's form says how the reply is read; the reply is never searched for its value."""
+"""Grades a model's reply. The key's form says how the reply is read; the reply is never searched for its value.
+
+Options may be given by letter, wording or both. A letter with another option's wording is unanswered.
+
+Words match apart from case, punctuation and a leading article. Accents count. A sentence is right if it
+adds only linking words or words from the question. For "Where were the keys?" and the key `drawer`, "The
+keys were in the drawer" is right, but "They lay in the top drawer" is wrong. List synonyms in `also`, and
+use a judge for longer answers.
+
+A remark in brackets after a key may be left out, so `8` is right for `8 (coins)` and `Lima` for `Lima
+(Peru)`. A unit or a multiplier there counts, as in `8 (cm)` and `4 (million)`.
+
+Dates match in any order and spelling: `June 7, 1954`, `1954-06-07` and `7. Juni 1954` are one. Against any
+of them, `06/07/1954` is unanswered, since it could be in June or July.
+
+Lists are compared in order. The exception is a list of different values without brackets that reads as a
+set of solutions, because the question or the key is in LaTeX, the key joins them with "and" or "or", or the
+reply uses "or" or braces. `env.answer_lists=ordered` or `unordered` decides it for a whole file.
+
+Expressions in LaTeX or plain text are compared by Math-Verify, and never run as code. Equal values are
+right in any form, simplified or not. An expression that cannot be parsed is unanswered. A comparison that
+needs over 5 s of CPU or 1 GiB is not right, so a slower machine may grade it differently.
+
+Numbers follow these rules:
+
+- An integer is exact. For the key `1200`, right: `1,200`, `$1200.00`, `1.2e3`; wrong: `1200.1`.
+- The answer must round to a decimal key. For the key `3.14`, right: `3.14159`, `π`; wrong: `3.15`.
+- A shorter decimal must be the key rounded to three or more significant digits. For the key `2.71828`,
+  right: `2.718`, `2.72`; wrong: `2.7`.
+- The same holds for a fraction or an exact expression. For the key `17/53`, right: `34/106`, `0.321`;
+  wrong: `0.32`.
+- Such keys are often exact. One digit is read as two, and a key ending in `.0` as at least three. For the
+  key `0.2`, `1.0`, right: `0.204`, `1.004`; wrong: `1/6`, `1.04`.
+- Digits beyond both six decimals and six significant digits are ignored. For the key `0.78539815`, right:
+  `π/4`; wrong: `0.7855`.
+- A percentage may be given either way. For the key `25%`, right: `25`, `0.25`; wrong: `2.5`.
+- Units are not converted. If both sides have one, it must be the same. Other words that differ, as in `7
+  coins` and `7 gold coins`, leave the reply unanswered. For the key `7 m`, right: `7`, `7 metres`; wrong:
+  `7 km`, `700 cm`.
+- A key of numbers joined by hyphens is a score or a range, and is compared number by number. For the key
+  `3-1`, `5-10 cm`, right: `3 - 1`, `5-10`; wrong: `2-0`, `2`.
+
+Key and reply are normalised alike. Digits and punctuation follow Unicode's properties. Multipliers, units
+and months come from Babel's data for 43 locales, and dates are read by dateutil. Some examples,
+by their keys:
+
+- `46`: right `৪৬`, `46。`, `46円`, `US$46`; wrong `46万`, `46 Millionen`; unanswered `nicht 46`, `46以上`,
+  `quarante-six`.
+- `3.75`: right `3,75`, `٣٫٧٥`; wrong `375`.
+- `4000000`: right `4 Mio.`, `400万`, `4.000.000`; wrong `4`.
+- `泰山`: right `泰山。`, `《泰山》`; wrong `华山`.
+- `yes`: right `True`; wrong `No`; unanswered `oui`.
+
+The rules for prose know only English. In another language, a sentence around a number or an option is read
+only if it repeats the question's words, since any other word might deny it. One unknown word after a number
+is taken for what is counted.
+
+`42.000` has a decimal point and `42,000` has none. If a question is not in English and only the other
+reading would be right, the reply is unanswered. With `env.decimal_mark=comma`, both readings count.
+
+When a file is read, each key is tried as a reply. Beyond 2,000 different keys, those of nothing but words
+and digits are not tried.
+"""
 
 import re
 

@@ -1,4 +1,39 @@
-"""Turns the records of a user's file into questions."""
+r"""Turns the records of a user's file into questions.
+
+Settings:
+
+- `env.question_field` (`question`, `problem`, `input`, `prompt` or another usual name): The question's
+  text, or a list of chat messages.
+- `env.answer_field` (`answer`, `target` or another usual name): The *key*, which is the right answer.
+- `env.category_field` (`category`, `subject`, `field` or `topic`): Without one, the category is `general`.
+- `env.options_field` (`choices`, `options`, or columns such as `A`, `B`, `C`): The options. Join columns
+  with `+`, or write `none`.
+- `env.passage_field` (`passage`, `context`, `body` or another usual name): Text to show first. It also
+  takes `+` and `none`.
+- `env.answer_form` (inferred): How a key names its option: `letter`, `wording`, `index0` or `index1`.
+- `env.answer_lists` (inferred): Whether a list gives several right answers (`any`) or one answer in parts,
+  whose order counts (`ordered`) or does not (`unordered`).
+- `env.option_order` (inferred): `file` or `shuffled`. Options are shuffled if the right one always comes
+  first, as in GPQA, except in questions with an option such as "A and B".
+- `env.decimal_mark` (inferred): `point` or `comma`. It is the comma if the keys show that, as `1.234,5`
+  does, or `2,5` in a file with semicolons.
+
+A key may hold working, with the answer after `####` or in `\boxed{}`. A key that is missing, or that the
+grader would not accept as a reply, is refused with its line. A question whose list of answers is empty is
+left out with a note, and a repeated question is kept with one. Questions that ask for several options at
+once are not supported.
+
+The reader passes over titles and empty rows, and finds a list that is wrapped in an object or grouped under
+passages. A workbook must have one visible sheet with the columns.
+
+The header must be in the first 50 rows, and may name columns by years. A file without one is read in two
+layouts: the question and its key, as in MGSM, or the question, its options and the right letter, as in
+MMLU. A last row named `Total`, `Sum` or `Mean` is refused if its figures sum up the others or it leaves
+cells empty. Otherwise it is read like any row, with a note.
+
+A file holds at most 1 GiB and 1,000,000 questions. A question has at most 4,000,000 characters, 26 options
+and a key of 2,000 characters.
+"""
 
 import re
 from collections.abc import Iterator, Sequence

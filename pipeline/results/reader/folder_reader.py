@@ -221,7 +221,8 @@ class Reader:
     def _rescore(self) -> pa.Table:
         """A complete run never changes, so only those that have ended since are scored."""
         with self._lock:
-            complete, done = self.complete(), self._once("rescored", (self.manifest.id, self.scoring), _Rescored)
+            complete = self.complete()
+            done = self._once("rescored", (self.manifest.id, self.scoring), _Rescored)
             new = complete.filter(pc.invert(pc.is_in(complete["run_id"], done.run_ids)))
             if len(new):
                 done.scores = _joined([done.scores, *self.scored(new)], SCORES)

@@ -2,6 +2,10 @@
 
 Point k keeps the run's first k replies. The model is one step: one mean before some reply and another from it on, with
 a common variance. It only steers. What it picks is tested on continuations that it has never seen.
+
+Each round continues the run from the median of the posterior over that reply. The search ends when one reply
+has 97% of the posterior, or its share of the continuations is used. It tests one reply if that has 80%, or if
+there are fewer than 16 pairs to share, and otherwise two. It tests none if those have under 40%.
 """
 
 from collections.abc import Mapping, Sequence

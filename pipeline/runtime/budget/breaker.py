@@ -1,4 +1,10 @@
-"""Keeps an outage from using up the cap: each call of unknown fate stays charged at its worst case."""
+"""Keeps an outage from using up the cap: each call of unknown fate stays charged at its worst case.
+
+A retry waits for `Retry-After`, plus a random time that doubles from 0.5 s to 60 s. A rate limit counts as
+a fifth of a retry. After five calls of unknown fate in a row, single calls probe the provider. The sweep
+stops after eight failed probes, or after one if the outage has taken a tenth of the cap. It also stops
+after 30 failures in a row that exhaust a call's retries.
+"""
 
 import math
 

@@ -3,6 +3,10 @@
 Beside other repetitions, a run is taken to cost the dearest seen in its cell, times 1 + 2/n after n runs, or
 times 1 + 0.6/√n if the whole study then fits. Before any run has finished, every agent is taken to use its
 whole turn limit at the largest reservation.
+
+If the cap is worth at least 10 repetitions and 20 of the largest reservation, at least 85% of it goes to
+complete repetitions. That is tested with costs per call that vary a thousandfold, but cannot hold if late
+repetitions cost many times what early ones did.
 """
 
 from collections import Counter, defaultdict

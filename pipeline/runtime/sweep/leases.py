@@ -1,4 +1,9 @@
-"""Answers the actors' questions from the journal and the gate, and fences off replaced leases."""
+"""Answers the actors' questions from the journal and the gate, and fences off replaced leases.
+
+Each attempt at a run holds a lease. When an actor is lost, its leases become void, and their open calls
+stay charged. Any of its runs may have killed it, so each is first executed alone from the journal, which
+finds the guilty one for free.
+"""
 
 import itertools
 from collections import Counter

@@ -1,4 +1,8 @@
-"""The driver's loop. Each pass reads the mail, decides, commits the journal, and only then answers."""
+"""The driver's loop. Each pass reads the mail, decides, commits the journal, and only then answers.
+
+The journal has no actor of its own. The budget, rate limits, scheduling and Ctrl-C share one state, and Ray
+calls cost milliseconds each. Messages queue while the driver is busy, so its batches grow with the load.
+"""
 
 import time
 from functools import partial

@@ -1,4 +1,8 @@
-"""Finds a reply that another run has bought for the very same request, at the same seed, sample, agent and turn."""
+"""Finds a reply that another run has bought for the very same request, at the same seed, sample, agent and turn.
+
+The driver holds back a second run that wants it, and gives that run its own free copy, so resuming and
+replaying know nothing of sharing. `try` is a sweep that shares with its earlier runs.
+"""
 
 import json
 

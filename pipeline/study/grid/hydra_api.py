@@ -1,6 +1,9 @@
 """All that we use of Hydra's and OmegaConf's internals. pyproject.toml pins both for this module's sake.
 
 Hydra's public `compose` keeps global state, reads YAML itself and sets no limits.
+
+Hydra composes a study once, and conditions are merged into each cell as plain YAML. One composition takes
+about 0.2 s, and a prompt that holds `${…}` must stay text.
 """
 
 from collections.abc import Callable, Iterator, Sequence

@@ -75,6 +75,11 @@ class FakeProvider:
 
     `tpm` limits tokens by the minute: on OpenAI's APIs the larger of each request's input and `max_tokens`, and
     on Anthropic's the input that is not read from the cache, beside `output_tpm`. Headers state both.
+
+    It rejects malformed histories, simulates caches and rate limits, and keeps its own bill by default at
+    Claude Haiku 4.5's price: 1, 5 and 0.1 USD per million input, output and cached tokens. In a test, enter
+    it with a `policy`, and add its `overrides` to your study's. It keeps a `bill` and a log of `requests`,
+    and `script(…)` sets its next replies or errors.
     """
 
     policy: Policy | None = None

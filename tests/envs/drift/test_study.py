@@ -1,4 +1,3 @@
-import re
 from pathlib import Path
 
 import pytest
@@ -42,10 +41,8 @@ def test_through_litellm_each_input_is_the_previous_output_and_the_run_replays(t
     assert replay(out) == []
 
 
-def test_the_scenario_in_the_manual_runs(tmp_path):
-    manual = (Path(__file__).parents[3] / "docs/drift.md").read_text(encoding="utf-8")
-    (tmp_path / "reservoir.yaml").write_text(re.search(r"```yaml\n(.*?)```", manual, re.DOTALL)[1])
-    run = simulate(Drift, faithful, scenario=str(tmp_path / "reservoir.yaml"))
+def test_the_example_scenario_runs():
+    run = simulate(Drift, faithful, scenario=str(Path(__file__).parents[3] / "examples/reservoir.yaml"))
     key = run.events("answer_key")[0]
     assert key["answer"] == key["figures"]["stored"] / (key["figures"]["used"] - 16)
     assert len(run.record.calls) == 7 * 3 + 1
