@@ -1,5 +1,5 @@
 # From the repository's root:
-#     docker build -f jobs/kuberay/Dockerfile -t REGISTRY/matchrep:0.2.0 .
+#     docker build -f jobs/kuberay/Dockerfile -t REGISTRY/matchrep:0.3.0 .
 FROM python:3.11-slim-bookworm
 
 # bubblewrap is the sandbox. KubeRay's health probes use wget.

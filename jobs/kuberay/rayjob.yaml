@@ -41,7 +41,7 @@ spec:
             fsGroup: 1000
           containers:
             - name: ray-head
-              image: REGISTRY/matchrep:0.2.0
+              image: REGISTRY/matchrep:0.3.0
               # Deleting the RayJob asks the sweep to stop, and then deletes the pods at once.
               # This hook keeps the head until the sweep lets go of its folder, which is out= above.
               lifecycle:
@@ -72,7 +72,7 @@ spec:
             terminationGracePeriodSeconds: 690
             containers:
               - name: ray-worker
-                image: REGISTRY/matchrep:0.2.0
+                image: REGISTRY/matchrep:0.3.0
                 # The calls are made here, so a worker stays for as long as it has an actor.
                 lifecycle:
                   preStop:
