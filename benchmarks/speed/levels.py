@@ -11,8 +11,10 @@ def rows(scratch: Path, levels: int = 10_000) -> Iterator[Row]:
     watched = watch([town(scratch, "env.agents=1", f"env.level=range(0,{levels})", "reps=2")])
     with pipeline.open(scratch) as results:
         right = results.sql(
-            "SELECT count(*) FROM contrasts WHERE diff = level::DOUBLE - baseline::DOUBLE"
+            "SELECT count(*) FROM contrasts WHERE metric = 'length' AND diff = level::DOUBLE - baseline::DOUBLE"
         ).item()
-        if right != levels - 1 or round(results.sql("SELECT slope FROM trends").item(), 9) != 1:
-            raise SystemExit("The contrasts or the trend are not those that were planted.")
+        slope = results.sql("SELECT round(slope, 9) FROM trends WHERE metric = 'length'").item()
+        threshold = results.sql("SELECT threshold FROM thresholds").item()
+        if (right, slope, threshold) != (levels - 1, 1, 4999.5):
+            raise SystemExit("The contrasts, the trend or the threshold are not those that were planted.")
     yield memory_row(f"one factor of {levels:,} levels", watched, 2)

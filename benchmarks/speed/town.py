@@ -31,4 +31,5 @@ class Town(Script[TownSettings]):
                     if number != listener or self.settings.hears_itself:
                         person.tell(speech)
             turns = await self.together(person.ask("Speak again.") for person in people)
-        return {"length": sum(len(turn.text) for turn in turns) + self.settings.level}
+        level = self.settings.level
+        return {"length": sum(len(turn.text) for turn in turns) + level, "high": level >= 5000}

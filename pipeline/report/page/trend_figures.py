@@ -31,9 +31,10 @@ def _sql(source: ExhibitSource, factor: str, metrics: Sequence[str]) -> str:
     return (
         f"SELECT e.metric, {', '.join(f'e.{quoted(column)}' for column in source.columns)},\n"
         "    e.n, e.mean, e.ci_low, e.ci_high, t.intercept, t.slope, e.dropped\n"
-        f"FROM estimates e JOIN trends t ON t.metric = e.metric{same}\n"
+        "FROM estimates e JOIN (\n"
+        "    SELECT * EXCLUDE (fitted_levels), unnest(fitted_levels) AS _level FROM trends WHERE len(fitted_levels) > 2\n"
+        f") t ON t.metric = e.metric AND t._level = TRY_CAST(e.{quoted(factor)} AS DOUBLE){same}\n"
         f"WHERE e.metric IN ({', '.join(map(literal, metrics))}) AND t.factor = {literal(factor)}\n"
-        f"    AND len(t.fitted_levels) > 2 AND list_contains(t.fitted_levels, TRY_CAST(e.{quoted(factor)} AS DOUBLE))\n"
         f"ORDER BY e.metric, {''.join(f'e.{column}, ' for column in others)}TRY_CAST(e.{quoted(factor)} AS DOUBLE)"
     )
 

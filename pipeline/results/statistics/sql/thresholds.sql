@@ -2,10 +2,13 @@
 -- the rates, by trapezoids, says how much of the line lies on each side.
 
 CREATE VIEW _doses AS
-WITH points AS (
-    SELECT line, levels, unnest(along) AS cell, unnest(generate_series(1, len(levels))) AS place FROM _lines
+WITH along AS (
+    SELECT line, unnest(along) AS cell, unnest(levels) AS level, unnest(generate_series(1, len(levels))) AS place FROM _lines
+), points AS (
+    SELECT line, cell, place, (lead(level, 1, level) OVER w - lag(level, 1, level) OVER w) / 2 AS width
+    FROM along WINDOW w AS (PARTITION BY line ORDER BY place)
 )
-SELECT p.line, p.place, (levels[least(place + 1, len(levels))] - levels[greatest(place - 1, 1)]) / 2 AS width, v.metric, v.seed, v.value
+SELECT p.line, p.place, p.width, v.metric, v.seed, v.value
 FROM points p JOIN _values v USING (cell) SEMI JOIN (FROM _metrics WHERE is_share) USING (metric);
 
 CREATE VIEW _dose_rates AS

@@ -2,19 +2,23 @@
 -- slope along a line, and those slopes are the sample.
 
 -- A repetition's slope is `unit` times the sum of weight * value. The positive weights add up to 1, as in a contrast.
+-- Each step stands alone, since an alias within a list's comprehension is worked out anew for every element.
 CREATE VIEW _lines AS
 WITH gathered AS (
     SELECT axis, factor, rest, list(number ORDER BY number) AS levels, list(cell ORDER BY number) AS along
     FROM _placed WHERE number IS NOT NULL GROUP BY ALL HAVING count(*) > 1
 ), centred AS (
-    SELECT *, list_avg(levels) AS centre, [x - centre FOR x IN levels] AS offsets,
-        list_sum([abs(x) FOR x IN offsets]) / 2 AS reach
-    FROM gathered
+    SELECT *, list_avg(levels) AS centre FROM gathered
+), shifted AS (
+    SELECT *, [x - centre FOR x IN levels] AS offsets FROM centred
+), reached AS (
+    SELECT *, list_sum([abs(x) FOR x IN offsets]) / 2 AS reach FROM shifted
+), weighted AS (
+    SELECT *, if(len(levels) = 2, [-1e0, 1e0], [x / reach FOR x IN offsets]) AS weights FROM reached
 )
-SELECT row_number() OVER (ORDER BY axis, rest) AS line, axis, factor, levels, along, centre,
-    if(len(levels) = 2, [-1e0, 1e0], [x / reach FOR x IN offsets]) AS weights,
-    1 / list_sum([weights[i] * offsets[i] FOR i IN generate_series(1, len(levels))]) AS unit
-FROM centred;
+SELECT row_number() OVER (ORDER BY axis, rest) AS line, axis, factor, levels, along, centre, weights,
+    1 / list_sum([pair[1] * pair[2] FOR pair IN list_zip(weights, offsets)]) AS unit
+FROM weighted;
 
 -- How much a metric changes per unit of a numeric factor, the other factors fixed.
 CREATE VIEW trends AS
