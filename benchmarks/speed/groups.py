@@ -45,7 +45,14 @@ def rows(scratch: Path) -> Iterator[Row]:
 def naming(out: Path, agents: int = 10_000, rounds: int = 10) -> Iterator[Row]:
     calls = agents * rounds
     with FakeProvider(policy=Naming.baselines["scripted-imitator"], keep_log=False) as provider:
-        design = ["env=naming", "condition=fresh", f"env.agents={agents}", f"env.rounds={rounds}", "reps=1"]
+        design = [
+            "study=naming",
+            "condition=fresh",
+            "mix.treated=0",
+            f"env.agents={agents}",
+            f"env.rounds={rounds}",
+            "reps=1",
+        ]
         killed = watch(
             [[MATCHREP, "run", *design, f"out={out}", *paid(provider)]], provider, kill_at=calls // 3
         )
