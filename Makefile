@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: install demo test lint docs chaos calibration cluster bench lock
+.PHONY: install demo test lint docs chaos calibration studies cluster bench lock
 
 install: .venv/installed
 
@@ -35,6 +35,9 @@ chaos: install
 calibration: install
 	$(BIN)/python -m benchmarks.calibration $(if $(VERDICTS),--verdicts "$(VERDICTS)")
 	$(BIN)/python -m benchmarks.sharing
+
+studies: install
+	$(BIN)/python -m benchmarks.studies
 
 cluster: install
 	$(BIN)/python -m benchmarks.cluster
