@@ -18,8 +18,13 @@ Outcomes = dict[str, str]
 
 
 class _PytestRecorder:
-    def __init__(self) -> None:
+    def __init__(self, is_trial: bool) -> None:
+        self._is_trial = is_trial
         self.outcomes: Outcomes = {}
+
+    def pytest_configure(self, config: Any) -> None:
+        if self._is_trial:
+            config.option.maxfail = 0
 
     def pytest_collectreport(self, report: Any) -> None:
         if report.failed:
@@ -33,15 +38,15 @@ class _PytestRecorder:
             self.outcomes[report.nodeid] = report.outcome
 
 
-def _pytest(arguments: Sequence[str]) -> tuple[int, Outcomes]:
+def _pytest(arguments: Sequence[str], is_trial: bool) -> tuple[int, Outcomes]:
     import pytest
 
     sys.path.insert(0, str(Path.cwd()))  # Only now, so that no file of the project can stand in for pytest.
-    recorder = _PytestRecorder()
+    recorder = _PytestRecorder(is_trial)
     return int(pytest.main([*arguments], plugins=[recorder])), recorder.outcomes
 
 
-def _unittest(arguments: Sequence[str]) -> tuple[int, Outcomes]:
+def _unittest(arguments: Sequence[str], is_trial: bool) -> tuple[int, Outcomes]:
     outcomes: Outcomes = {}
 
     class Recorder(unittest.TextTestResult):
@@ -53,6 +58,7 @@ def _unittest(arguments: Sequence[str]) -> tuple[int, Outcomes]:
         def run(self, test: Any) -> Any:
             outcomes.update({case.id(): "not run" for case in _cases(test)})
             self.resultclass = Recorder  # type: ignore[assignment]
+            self.failfast = self.failfast and not is_trial
             return super().run(test)
 
     sys.path.insert(0, str(Path.cwd()))
@@ -76,10 +82,11 @@ def _cases(suite: Any) -> Iterator[unittest.TestCase]:
 
 
 def run(tool: str, arguments: Sequence[str], required: Sequence[str]) -> None:
-    """With no test required, it prints every outcome."""
-    status, outcomes = _pytest(arguments) if tool == "pytest" else _unittest(arguments)
+    """With no test required it is a trial, which goes on past every failure and prints every outcome."""
+    is_trial = not required
+    status, outcomes = _pytest(arguments, is_trial) if tool == "pytest" else _unittest(arguments, is_trial)
     lacking = [test for test in required if outcomes.get(test) != "passed"]
-    if not required:
+    if is_trial:
         print(f"\n{OUTCOMES}{json.dumps(outcomes)}")
     elif not status and lacking:
         print(

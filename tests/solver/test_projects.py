@@ -208,6 +208,12 @@ def test_on_a_src_layout_only_passing_the_tests_passes_the_check(check):
             )
 
 
+@pytest.mark.parametrize("check", ["pytest -q -x", "python -m unittest discover -f -s tests"])
+def test_a_check_that_stops_at_its_first_failure_does_not_require_a_later_skipped_test(check):
+    project = src_layout(check, TESTS.replace("test_text", "test_words"))
+    assert passes(project, {"src/shop/__init__.py": MENDED})
+
+
 @pytest.mark.parametrize(
     ("check", "tests", "complaint"),
     [
