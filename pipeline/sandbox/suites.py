@@ -24,7 +24,7 @@ class _PytestRecorder:
 
     def pytest_configure(self, config: Any) -> None:
         if self._is_trial:
-            config.option.maxfail = 0
+            config.option.maxfail, config.option.tbstyle = 0, "native"
 
     def pytest_collectreport(self, report: Any) -> None:
         if report.failed:

@@ -14,6 +14,7 @@ _AVAILABLE = (
 )
 # The last frame of a traceback, and the module that it could not import.
 _NO_MODULE = re.compile(r'File "([^"]+)".*\n(?:    .*\n)*\w+Error: No module named \'?([\w.]+)')
+_NO_PLUGIN = re.compile(r"fixture '\w+' not found|async def functions are not natively supported")
 
 
 def try_check(project: Project, check: str) -> Project:
@@ -27,12 +28,13 @@ def try_check(project: Project, check: str) -> Project:
     if sandbox.runs_tests(check):
         output, outcomes = sandbox.outcomes_in(output)
         _check_outcomes(project, outcomes, output)
+        _check_imports(project, output)
         tests = tuple(test for test, outcome in outcomes.items() if outcome != "skipped")
         project = project.model_copy(update={"tests": tests})
         failing = sum(outcome == "failed" for outcome in outcomes.values())
         notice(f"Tests that fail now: {failing:,}. A solution must pass all {len(tests):,}.")
-    elif missing := _NO_MODULE.search(output):
-        _check_import(project, *missing.groups())
+    else:
+        _check_imports(project, output)
     notice(f"No agent may change: {', '.join(project.protected) or 'no file'}. --protect adds to these.")
     notice(f"Before any work, the check ends with:\n{_ending(output, 4)}")
     return project
@@ -40,7 +42,7 @@ def try_check(project: Project, check: str) -> Project:
 
 def _check_outcomes(project: Project, outcomes: dict[str, str], output: str) -> None:
     unloadable = "unloadable" in outcomes.values() or (not outcomes and re.search(r"\w+Error\b", output))
-    if unloadable or re.search(r"fixture '\w+' not found", output):
+    if unloadable or _NO_PLUGIN.search(output):
         raise InputError(
             f"The tests cannot be run as they are, so they could not show a fix:\n{_ending(output, 12)}\n"
             f"{_AVAILABLE} Add what is missing with --file. If agents are to write it, add a stub that can be imported."
@@ -56,12 +58,13 @@ def _check_outcomes(project: Project, outcomes: dict[str, str], output: str) -> 
         )
 
 
-def _check_import(project: Project, importer: str, module: str) -> None:
+def _check_imports(project: Project, output: str) -> None:
     """A wrong import in a file that agents may change can be the very fault to mend."""
-    if not any(importer.endswith(name) for name in project.files.keys() - set(project.protected)):
-        raise InputError(
-            f"The check finds no module {module}. {_AVAILABLE} If agents are to write it, add an empty one."
-        )
+    for importer, module in _NO_MODULE.findall(output):
+        if not any(importer.endswith(name) for name in project.files.keys() - set(project.protected)):
+            raise InputError(
+                f"The check finds no module {module}. {_AVAILABLE} If agents are to write it, add an empty one."
+            )
 
 
 def _ending(output: str, lines: int) -> str:

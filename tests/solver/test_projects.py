@@ -220,6 +220,13 @@ def test_a_check_that_stops_at_its_first_failure_does_not_require_a_later_skippe
         ("pytest -q", f"import requests\n{TESTS}", "(?s)cannot be run.*requests"),
         ("python -m unittest discover -s tests", f"import requests\n{TESTS}", "(?s)cannot be run.*requests"),
         ("pytest -q", "def test_it(mocker): pass", "(?s)cannot be run.*without plugins"),
+        ("pytest -q", "async def test_it(): pass", "(?s)cannot be run.*without plugins"),
+        ("pytest -q", "def test_it():\n    import requests", "no module requests"),
+        (
+            "python -m unittest discover -s tests",
+            TESTS.replace("assert double(2) == 4", "import requests"),
+            "no module requests",
+        ),
         ("pytest -q -k two", TESTS, "No test fails now"),
         ("python tests/test_shop.py", f"import requests\n{TESTS}", "no module requests"),
     ],
