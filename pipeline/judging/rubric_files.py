@@ -17,13 +17,11 @@ from pipeline.study.stored_code import environment_of
 
 
 def rubrics_for(folder: Folder, names: Sequence[str], config_dir: str | Path | None) -> list[Rubric]:
-    """By their paths, or by their names among the environment's own and those that gave the folder's scores."""
+    """By their paths, or by their names among the environment's own, the conf folder's and those of the scores."""
     if names and all(Path(name).is_file() for name in names):
         return find_rubrics(names, [])
     manifest = folder.manifest()
-    places = (
-        [] if manifest.imported else [folder_of(environment_of(folder, manifest, config_dir)[1]) / "rubrics"]
-    )
+    places = [] if manifest.imported else _places(names, *environment_of(folder, manifest, config_dir))
     scorers = [added.scorer for added in Reader(folder).added_scores()]
     scoring = {(scorer.name.partition("@")[0], scorer.version) for scorer in scorers}
     in_use = [rubric for rubric in _kept(folder) if (rubric.name, rubric.version) in scoring]
@@ -32,8 +30,12 @@ def rubrics_for(folder: Folder, names: Sequence[str], config_dir: str | Path | N
 
 def study_rubrics(manifest: Manifest, names: Sequence[str], conf: str | Path | None) -> list[Rubric]:
     """Those that a study names: its environment's, those in the `rubrics` of its conf folder, or files."""
-    own = folder_of(load_environment(manifest.cells[0].cell.target))
-    return find_rubrics(names, [own / "rubrics", *([Path(conf, "rubrics")] if conf and names else [])])
+    return find_rubrics(names, _places(names, conf, load_environment(manifest.cells[0].cell.target)))
+
+
+def _places(names: Sequence[str], conf: str | Path | None, environment: type) -> list[Path]:
+    """A conf folder may serve several environments, so its rubrics count only when they are named."""
+    return [folder_of(environment) / "rubrics", *([Path(conf, "rubrics")] if conf and names else [])]
 
 
 def keep_rubric(folder: Folder, rubric: Rubric) -> None:

@@ -4,6 +4,8 @@ import pytest
 
 from pipeline.core import InputError
 from pipeline.envs.drift.baselines import lossy
+from pipeline.judging.rubric_files import rubrics_for
+from pipeline.results.store.folder import Folder
 from pipeline.study.exporting import export
 from pipeline.study.grid.grid import NO_ANALYSIS, compose
 from pipeline.testing import run_in_process
@@ -54,3 +56,15 @@ def test_the_judge_stays_away_from_an_own_server_and_from_scripted_agents():
     assert compose(own).judge.model.api_base is None
     assert compose(["study=drift_labels", "model=scripted-lossy"]).judge is None
     assert compose([*own, "judge.max_tokens=900", *NO_ANALYSIS]).judge is None
+
+
+def test_a_rubric_in_the_conf_folder_is_found_by_the_judge_command_too(tmp_path):
+    conf, out = tmp_path / "conf", tmp_path / "out"
+    for folder in ("study", "rubrics"):
+        (conf / folder).mkdir(parents=True)
+    (conf / "rubrics/mine.yaml").write_text("questions: [{name: polite, question: Is it polite}]")
+    run_in_process(["study=drift", "reps=1", "env.rounds=1", f"out={out}"], conf)
+    assert [rubric.path for rubric in rubrics_for(Folder(out), ["mine"], None)] == [
+        conf / "rubrics/mine.yaml"
+    ]
+    assert [rubric.name for rubric in rubrics_for(Folder(out), [], None)] == ["six_kinds"]
