@@ -27,6 +27,10 @@ Scores = dict[Metric, dict[str, RunScores]]
 """For each metric, the scores of each run that has an item for it."""
 
 
+def metric_name(rubric: Rubric, question: RubricQuestion, judge: str) -> str:
+    return f"{rubric.name}.{question.name}@{judge}"
+
+
 def scores_of(
     rubric: Rubric,
     judge: str,
@@ -51,7 +55,7 @@ def scores_of(
                 )
         several = any(len(found) > 1 for found in by_run.values())
         metric = Metric(
-            name=f"{rubric.name}.{question.name}@{judge}",
+            name=metric_name(rubric, question, judge),
             kind=_kind(question, several and not any(item.is_placed for item in items)),
             description=f"{by} ({blinding or UNCHECKED}"
             f"{f'; {question.per_run} over items' if several else ''}): {question.question}",

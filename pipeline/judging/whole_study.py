@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pipeline.core.errors import InputError
+from pipeline.core.errors import InputError, suggest
+from pipeline.results.statistics.plan import AnalysisPlan
 from pipeline.results.store.manifest import Manifest
 from pipeline.runtime.cluster.backend import Launcher
 from pipeline.runtime.cluster.runtime import on_ray
@@ -15,6 +16,7 @@ from pipeline.study import running
 from pipeline.terminal import notice
 
 if TYPE_CHECKING:
+    from pipeline.judging.rubric import Rubric
     from pipeline.results.api import Results
 
 
@@ -42,10 +44,25 @@ def _check(manifest: Manifest, conf: Path | None) -> None:
     from pipeline.judging.rubric_files import study_rubrics
 
     try:
-        study_rubrics(manifest, manifest.judge.rubrics, conf)
+        for rubric in study_rubrics(manifest, manifest.judge.rubrics, conf):
+            _check_questions(manifest, rubric, manifest.judge.model.name)
         check_judge(next(manifest.specs()), manifest.judge.model, Operations.model_validate(manifest.config))
     except InputError as error:
         raise InputError(f"{error} That is for the study's judge, which judge=null leaves out.") from None
+
+
+def _check_questions(manifest: Manifest, rubric: "Rubric", judge: str) -> None:
+    """A claim on a question that the rubric lacks would be paid for, and get no verdict."""
+    from pipeline.judging.scores import metric_name
+
+    scored = [metric_name(rubric, question, judge) for question in rubric.content.questions]
+    for claim in AnalysisPlan.model_validate(manifest.analysis).claims:
+        for metric in (name for test in claim.tests for name in test.metric):
+            if metric.startswith(f"{rubric.name}.") and metric.endswith(f"@{judge}") and metric not in scored:
+                raise InputError(
+                    f"The claim '{claim.name}' tests {metric}, but {rubric.name} has no such question. "
+                    f"{suggest(metric, scored)}"
+                )
 
 
 def _judged(results: "Results", launcher: Launcher) -> "Results":

@@ -40,6 +40,10 @@ def test_a_cap_that_the_runs_use_up_leaves_the_judge_to_a_resume_and_nothing_is_
     ("given", "complaint"),
     [
         ("judge.rubrics=six_kind", "no rubric 'six_kind'.*six_kinds"),
+        (
+            "claims=[{name:c,text:t,tests:[{metric:'six_kinds.guess@gpt-6.1-sol',judged:true,expect:positive}]}]",
+            "no such question.*guess_as_fact",
+        ),
         ("judge.api_base=null", "OPENAI_API_KEY.*judge=null"),
         ("judge.max_token=5", "judge: Unknown key"),
         ("judge.model=human", "no language model"),
