@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from benchmarks.studies.implied import Case, Mean
-from pipeline.core import Action, View
+from pipeline.core import Action, Draws, View
 from pipeline.envs.swarm.questions.chains import LENGTHS
 from pipeline.envs.swarm.scripted import solver
 from pipeline.envs.swarm.scripted.reading import problems_in
@@ -22,7 +22,6 @@ def faultless(view: View) -> Action:
 
 
 def slipping(view: View) -> Action:
-    """Its draws follow from how its context opens, so another context makes other slips."""
     return _solve(view, FRESH)
 
 
@@ -49,8 +48,14 @@ def _mixed_up(view: View, answers: list[dict[str, str]]) -> list[dict[str, str]]
 
 
 def _solve(view: View, error_rate: float) -> Action:
-    """The scripted solver, with a line of working for each answer."""
-    action = solver(replace(view, options={"error_rate": error_rate}))
+    """The scripted solver, with a line of working for each answer. Each attempt at a problem makes its own slips.
+
+    A member's follow from the problem and the attempt's number in its brief. If they followed from its context, an
+    aggregator would solve step 1 anew and split again until two answers agreed, which is a check.
+    """
+    is_member = any(tool["function"]["name"] == "report_result" for tool in view.tools)
+    draws = Draws(0) if is_member else view.draws
+    action = solver(replace(view, draws=draws, options={"error_rate": error_rate, "repeat_rate": 0}))
     lines = [f"By {WORKING}, I get {given['answer']}." for _, given in action.calls if "answer" in given]
     return Action("\n".join([*lines, action.text.replace("one calculation", WORKING)]).strip(), action.calls)
 
