@@ -109,6 +109,8 @@ def _of_format(model: ModelSpec, entry: table.Entry) -> Iterator[str]:
         yield "has one API only. Remove model.api, which chooses between OpenAI's two."
     if model.reasoning_summary and not model.reasoning_effort:
         yield "gives a summary only at a stated effort. Set model.reasoning_effort, or model.reasoning_summary=false."
+    if model.reasoning_summary and model.api == "chat":
+        yield "gives no summary through the chat API. Remove model.api, or set model.reasoning_summary=false."
     if model.api == "chat" and entry.get("mode") == "responses":
         yield "is served by the Responses API alone. Remove model.api."
 

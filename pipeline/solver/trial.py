@@ -14,6 +14,7 @@ _AVAILABLE = (
 )
 # The last frame of a traceback, and the module that it could not import.
 _NO_MODULE = re.compile(r'File "([^"]+)".*\n(?:    .*\n)*\w+Error: No module named \'?([\w.]+)')
+_NO_PROCESS = re.compile(r"in _execute_child\n(?:    .*\n)*PermissionError")
 _NO_PLUGIN = re.compile(r"fixture '\w+' not found|async def functions are not natively supported")
 
 
@@ -42,6 +43,11 @@ def try_check(project: Project, check: str) -> Project:
 
 def _check_outcomes(project: Project, outcomes: dict[str, str], output: str) -> None:
     unloadable = "unloadable" in outcomes.values() or (not outcomes and re.search(r"\w+Error\b", output))
+    if _NO_PROCESS.search(output):
+        raise InputError(
+            f"A test starts a process, which the sandbox forbids, so no fix could pass:\n{_ending(output, 12)}\n"
+            "Leave that test out of the check."
+        )
     if unloadable or _NO_PLUGIN.search(output):
         raise InputError(
             f"The tests cannot be run as they are, so they could not show a fix:\n{_ending(output, 12)}\n"

@@ -1,7 +1,9 @@
 """A study that names its judge ends in verdicts."""
 
 import pytest
+from typer.testing import CliRunner
 
+from pipeline.cli.main import build
 from pipeline.core import InputError
 from pipeline.envs.drift.baselines import lossy
 from pipeline.judging.rubric_files import rubrics_for
@@ -45,6 +47,7 @@ def test_a_cap_that_the_runs_use_up_leaves_the_judge_to_a_resume_and_nothing_is_
             "no such question.*guess_as_fact",
         ),
         ("judge.api_base=null", "OPENAI_API_KEY.*judge=null"),
+        ("judge={api:chat,reasoning_effort:low,reasoning_summary:true}", "no summary through the chat API"),
         ("judge.max_token=5", "judge: Unknown key"),
         ("judge.model=human", "no language model"),
     ],
@@ -72,3 +75,19 @@ def test_a_rubric_in_the_conf_folder_is_found_by_the_judge_command_too(tmp_path)
         conf / "rubrics/mine.yaml"
     ]
     assert [rubric.name for rubric in rubrics_for(Folder(out), [], None)] == ["six_kinds"]
+
+
+def test_a_studys_rubric_file_is_found_from_any_folder(tmp_path, monkeypatch):
+    (tmp_path / "mine.yaml").write_text("questions: [{name: polite, question: Is it polite}]")
+    monkeypatch.chdir(tmp_path)
+    rubrics = compose(["study=drift_labels", "judge.rubrics=[mine.yaml,six_kinds]"]).judge.rubrics
+    assert rubrics == (str(tmp_path / "mine.yaml"), "six_kinds")
+
+
+def test_a_plan_says_that_judged_claims_keep_a_sweep_from_stopping():
+    looks = ["plan", "study=drift_labels", "env.rounds=1", "stopping.looks=[10,20]"]
+    said = [
+        CliRunner().invoke(build("plan"), [*looks, *more]).output
+        for more in ([], ["stopping.metric=handoffs"])
+    ]
+    assert ["cannot stop early" in text for text in said] == [True, False]

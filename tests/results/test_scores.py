@@ -130,3 +130,16 @@ def test_settings_that_are_named_like_the_swarms_mean_nothing_to_the_statistics(
 def test_the_swarm_runs_as_a_class(tmp_path):
     results = run_in_process(Swarm, ["reps=1", "env.questions=3", f"out={tmp_path}"])
     assert one(results, "SELECT count(*) FROM runs WHERE status = 'complete'") >= 1
+
+
+def test_folders_are_pooled_whatever_gave_their_cells_away_but_never_pass_for_blind(tmp_path):
+    for seed, found in enumerate(["blind", "not blind: “Hi” in 3 runs", "not blind: “Ho” in 4 runs"]):
+        made = MadeUp(tmp_path / str(seed), CELLS, [seed])
+        made.add(0, seed, score=1)
+        described = Metric(name="tone.kind@judge", description=f"Model-labelled by judge ({found}): Is it?")
+        made.judge(described, {(0, seed): seed}, version="v")
+    pooled = pipeline.open(tmp_path / "1", tmp_path / "2", tmp_path / "0", pool=True)
+    assert one(pooled, "SELECT mean FROM estimates WHERE metric LIKE 'tone%' AND n > 0") == 1
+    assert "not blind" in one(pooled, "SELECT description FROM metric_info WHERE metric LIKE 'tone%'")
+    with pytest.raises(InputError, match="pass for blind"):
+        pipeline.open(tmp_path / "0", tmp_path / "1", pool=True)

@@ -227,6 +227,11 @@ def test_a_check_that_stops_at_its_first_failure_does_not_require_a_later_skippe
             TESTS.replace("assert double(2) == 4", "import requests"),
             "no module requests",
         ),
+        (
+            "pytest -q",
+            "import subprocess, sys\ndef test_it(): subprocess.run([sys.executable])",
+            "starts a process",
+        ),
         ("pytest -q -k two", TESTS, "No test fails now"),
         ("python tests/test_shop.py", f"import requests\n{TESTS}", "no module requests"),
     ],

@@ -7,7 +7,7 @@ import polars as pl
 from pipeline.report.exhibit import ExhibitSource
 from pipeline.report.pages import counted, listed, number
 from pipeline.report.wording.sentences import span
-from pipeline.results.scores.table import UNCHECKED, Scorer
+from pipeline.results.scores.table import UNCHECKED, Scorer, blinding_of
 from pipeline.results.statistics.definitions import literal
 
 
@@ -63,11 +63,10 @@ def _judge(source: ExhibitSource, judge: Scorer) -> Iterator[str]:
         f"The model {model} judged {counted(runs, 'run')} on the {counted(len(judge.metrics), 'question')} of the "
         f"rubric {rubric}, and the metrics that end in @{model} are model-labelled."
     )
-    # Only a metric's description keeps what the check of blinding found.
-    found = [metric.description.partition(f"{model} (")[2] for metric in judge.metrics]
-    if all(text.startswith(("blind)", "blind;")) for text in found):
+    found = set(map(blinding_of, judge.metrics))
+    if found == {"blind"}:
         yield "It was blind: conditions and models were hidden from it, and no phrase was found to give a cell away."
-    elif any(text.startswith(UNCHECKED) for text in found):
+    elif UNCHECKED in found:
         yield "Whether it was blind to the conditions has not been checked."
     else:
         yield "It was not blind to the conditions."

@@ -1,6 +1,7 @@
 """Makes one study of folders that ran the same cells at different seeds, or says why they are not one."""
 
 import itertools
+import re
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -8,7 +9,7 @@ from dataclasses import replace
 from pipeline.core.encoding import to_json
 from pipeline.core.errors import InputError
 from pipeline.results.reader.contents import FolderContents
-from pipeline.results.scores.table import Scorer
+from pipeline.results.scores.table import Scorer, blinding_of
 from pipeline.results.statistics.claims import spelt
 from pipeline.results.store.findings import Findings, Reach
 from pipeline.results.store.manifest import PlannedCell
@@ -136,15 +137,20 @@ def _other_version(one: Scorer, other: Scorer) -> str | None:
         return (
             f"Their metric {one.name} comes from different code. Run `matchrep score` on both with one file."
         )
-    # How a run's verdicts are combined is no part of a rubric's version, but of its metrics' descriptions.
-    described = [[metric.description for metric in scorer.metrics] for scorer in (one, other)]
-    if one.version and one.version == other.version and described[0] == described[1]:
+    if one.version and one.version == other.version and _combined(one) == _combined(other):
+        if {*map(blinding_of, one.metrics)} == {"blind"} != {*map(blinding_of, other.metrics)}:
+            return f"The scores {one.name} would pass for blind, which only the first folder's are. Name the other first."
         return None
     command = "judge" if one.kind == "judge" else "label"
     return (
         f"Their scores {one.name} come from different rubrics, of the versions {one.version or 'unknown'} and "
         f"{other.version or 'unknown'}. Run `matchrep {command}` on both with one."
     )
+
+
+def _combined(scorer: Scorer) -> list[list[str]]:
+    """How a run's verdicts are combined is no part of a rubric's version, but of its metrics' descriptions."""
+    return [re.findall(r"; (\w+) over items\): ", metric.description) for metric in scorer.metrics]
 
 
 def _unlike_cells(having: FolderContents, lacking: FolderContents) -> Iterator[str]:

@@ -4,6 +4,7 @@ An environment's scores are stored with their runs. Each Python metric, and each
 rubric, is one more file, which holds its `Scorer` too and is replaced as a whole.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -32,6 +33,14 @@ UNCHECKED = "blinding not checked"
 """In a judged metric's description, it stands where the check of blinding would have put its result."""
 
 EVERY_METRIC = "*"
+
+_BLINDING = re.compile(rf" \((blind(?=[;)])|not blind|{UNCHECKED})")
+
+
+def blinding_of(metric: Metric) -> str | None:
+    """`blind`, `not blind` or UNCHECKED. Only a judged metric's description keeps what the check found."""
+    found = _BLINDING.search(metric.description)
+    return found[1] if found else None
 
 
 class Origin(Frozen):

@@ -188,9 +188,15 @@ def check(
 
 
 def untestable(manifest: Manifest) -> Iterator[str]:
-    """A warning for each claim that names a level outside the grid, which may be a misspelling."""
+    """A warning for each claim that no look can decide, or that names a level outside the grid, as a misspelling does."""
     levels = {factor.key: factor.levels for factor in manifest.factors}
-    for claim in AnalysisPlan.model_validate(manifest.analysis).claims:
+    plan = AnalysisPlan.model_validate(manifest.analysis)
+    for claim in plan.claims:
+        if plan.stopping and not plan.stopping.metric and any(test.judged for test in claim.tests):
+            yield (
+                f"The sweep cannot stop early, since the claim '{claim.name}' is scored only after the runs. "
+                "Give stopping.metric=NAME."
+            )
         compared = [(key, level) for test in claim.tests for key, two in test.varied.items() for level in two]
         fixed = [(key, level) for test in claim.tests for key, level in test.where.items() if key in levels]
         if absent := [

@@ -34,7 +34,9 @@ def study_judge(
         raise InputError(
             f"judge.model={given.model} is no language model. For a person, use `matchrep label`."
         )
-    return StudyJudge(model=model, rubrics=given.rubrics)
+    # A file is found again when the folder is resumed from elsewhere.
+    rubrics = (str(Path(name).resolve()) if Path(name).is_file() else name for name in given.rubrics)
+    return StudyJudge(model=model, rubrics=tuple(rubrics))
 
 
 def for_the_judge(shared: Tree, models: Iterable[ModelSpec]) -> Tree:
