@@ -1,0 +1,1 @@
+SELECT run_id, NULL AS metric, NULL AS value FROM runs WHERE false
