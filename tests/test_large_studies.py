@@ -10,6 +10,8 @@ from benchmarks.speed.town import Town
 from pipeline import study
 from pipeline.core import Script
 from pipeline.core.records import Event, RunRecord
+from pipeline.report.exhibit import ExhibitSource
+from pipeline.report.wording.methods import methods_of
 from pipeline.results.api import Results
 from pipeline.results.scores import parts
 from pipeline.results.store import packing
@@ -100,7 +102,9 @@ def test_very_many_levels_are_compared_with_the_first_and_with_any_other_on_requ
     with Results(tmp_path) as results:
         right = "SELECT count(*) FROM contrasts WHERE diff = 1.5 * (level::INTEGER - baseline::INTEGER)"
         assert results.sql(right).item() == pairs
+        said = methods_of(ExhibitSource(results))
+        assert ("size were each compared only with the first" in said) == (levels > 100)
         asked = results.sql(
-            "SET VARIABLE baselines = [98]; SELECT level, diff FROM contrasts WHERE baseline = '98'"
+            "SET VARIABLE baselines = [98, 1000.25]; SELECT level, diff FROM contrasts WHERE baseline = '98'"
         )
     assert asked.rows() == [("99", 1.5), ("100", 3.0)][: levels - 99]

@@ -48,7 +48,8 @@ def command(
     If you change the rubric, or the judge's settings or endpoint, the metric is rebuilt from new verdicts.
     The old ones stay, with their rubric in `OUT/rubrics/VERSION/`, so going back is free.
 
-    A study's own judge follows `model.api_base`, with its key and price, unless a model is self-hosted.
+    A study's own judge follows `model.api_base`, with its key, unless a model is self-hosted. It takes
+    `model.price` only if that is not lower than its own, and `judge.price` sets another.
 
     The folder keeps a copy of each rubric that was used on it, so after the first time your own can be
     given by name. Rubrics are also looked for in your conf folder's `rubrics/`.

@@ -120,6 +120,7 @@ def _rows(files: Sequence[ScoreFile], scores: GatheredScores, by: str | None) ->
         models, systems, questions = (
             file.usual(names) for names in (["model"], ["system"], gathering.QUESTIONS)
         )
+        questions = [name for name in questions if fold(name) != fold(by or "")]
         for place, record in file.table.records.items():
             try:
                 conversation = read_conversation(record.get(file.messages or "") or [])

@@ -155,6 +155,7 @@ def _local_places(folder: Folder, manifest: Manifest) -> set[str]:
     stored = (place for step in manifest.history for place in (step.config_dir, step.code_dir))
     others = (manifest.config["journal"]["path"], manifest.config.get("reuse"), folder.local)
     places = {Path(place) for place in (*stored, *others, Path.cwd(), sys.prefix, PACKAGE.parent) if place}
+    places |= {Path(name).parent for name in (manifest.judge.rubrics if manifest.judge else ())}
     for cell in (planned.cell for planned in manifest.cells):
         # A setting may also name a place in a game or in the sandbox.
         places |= {Path(one) for one in _ABSOLUTE.findall(to_json(cell.settings)) if os.path.isdir(one)}  # noqa: PTH112

@@ -91,3 +91,32 @@ def test_a_plan_says_that_judged_claims_keep_a_sweep_from_stopping():
         for more in ([], ["stopping.metric=handoffs"])
     ]
     assert ["cannot stop early" in text for text in said] == [True, False]
+
+
+@pytest.mark.parametrize(("given", "counted"), [((0.1, 0.5), (2, 10)), ((3, 12), (3, 12))])
+def test_the_judge_never_takes_a_lower_price_from_the_agents(tmp_path, given, counted):
+    with FakeProvider(policy=agent_or_judge) as provider:
+        gateway = [
+            f"model.api_base={provider.url}",
+            f"model.price.input={given[0]}",
+            f"model.price.output={given[1]}",
+        ]
+        run_in_process([*SMALL, "reps=1", *gateway, "budget.usd=5", f"out={tmp_path}"])
+        results = resume(tmp_path, *gateway, "reps=2")
+    at_its_price = (
+        f"SELECT sum(input_tokens * {counted[0]} + output_tokens * {counted[1]}) / 1e6 FROM judge_calls"
+    )
+    assert one(results, "SELECT sum(cost_usd) FROM judge_calls WHERE cached_tokens = 0") == pytest.approx(
+        one(results, f"{at_its_price} WHERE cached_tokens = 0")
+    )
+
+
+def test_an_export_holds_no_path_of_the_studys_rubric(tmp_path):
+    rubric = tmp_path / "private/mine.yaml"
+    rubric.parent.mkdir()
+    rubric.write_text("questions: [{name: polite, question: Is it polite}]")
+    with FakeProvider(policy=agent_or_judge) as provider:
+        study = [*SMALL, "reps=1", f"judge.rubrics=[six_kinds,{rubric}]", *provider.overrides, "budget.usd=5"]
+        run_in_process([*study, f"out={tmp_path / 'out'}"])
+    export(tmp_path / "out", tmp_path / "public")
+    assert str(rubric.parent) not in everything_in(tmp_path / "public")

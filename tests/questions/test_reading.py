@@ -158,3 +158,8 @@ def test_the_order_of_a_list_is_declared_or_else_reported(tmp_path, text, declar
     file = read_question_file(tmp_path / "a.csv", Layout(answer_lists=declared))
     assert note in file.notes[0] if note else not file.notes
     assert grade(file.questions[0], "Answer: 3, 7") is accepts_turned
+
+
+def test_a_files_own_ids_are_said_not_to_name_its_questions(tmp_path):
+    (tmp_path / "q.csv").write_text("id,question,answer\nq0,What is 1 + 1?,2\nq1,What is 1 + 2?,3\n")
+    assert "not by 'id'" in " ".join(read_question_file(tmp_path / "q.csv").notes)

@@ -138,8 +138,6 @@ def test_folders_are_pooled_whatever_gave_their_cells_away_but_never_pass_for_bl
         made.add(0, seed, score=1)
         described = Metric(name="tone.kind@judge", description=f"Model-labelled by judge ({found}): Is it?")
         made.judge(described, {(0, seed): seed}, version="v")
-    pooled = pipeline.open(tmp_path / "1", tmp_path / "2", tmp_path / "0", pool=True)
+    pooled = pipeline.open(tmp_path / "0", tmp_path / "1", tmp_path / "2", pool=True)
     assert one(pooled, "SELECT mean FROM estimates WHERE metric LIKE 'tone%' AND n > 0") == 1
     assert "not blind" in one(pooled, "SELECT description FROM metric_info WHERE metric LIKE 'tone%'")
-    with pytest.raises(InputError, match="pass for blind"):
-        pipeline.open(tmp_path / "0", tmp_path / "1", pool=True)

@@ -3,14 +3,17 @@
 import gzip
 import json
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pytest
 from scipy import stats
 from statsmodels.stats.proportion import confint_proportions_2indep
+from typer.testing import CliRunner
 
 import pipeline
+from pipeline.cli.main import build
 from pipeline.core import Action, InputError
 from pipeline.judging.items import read_items
 from pipeline.judging.rubric import load_rubric
@@ -352,3 +355,20 @@ def test_bad_files_are_named_and_leave_nothing_and_keys_stay_out(tmp_path, monke
     assert key not in everything_in(tmp_path / "out")
     with pytest.raises(InputError, match="new or empty"):
         imported([tmp_path / "key.json"], tmp_path / "out")
+
+
+def test_a_condition_is_no_items_question_and_the_report_counts_items_without_a_pair(tmp_path):
+    rows = [
+        {"prompt": prompt, "task_id": f"t{task}", "reward": task % 2, "messages": [ASK, ANSWER]}
+        for prompt, tasks in (("old", 4), ("new", 3))
+        for task in range(tasks)
+    ]
+    file, out = tmp_path / "runs.json", tmp_path / "out"
+    file.write_text(json.dumps(rows))
+    options = ["--by", "prompt", "--pair", "task_id", "--value", "reward"]
+    assert (
+        CliRunner().invoke(build("import"), ["import", str(file), "--out", str(out), *options]).exit_code == 0
+    )
+    with pipeline.open(out) as results:
+        assert json.loads(one(results, "SELECT data FROM items WHERE item = 't0'")) == {"task_id": "t0"}
+        assert "Some condition lacks 1 of them" in Path(write_report(results)).read_text()

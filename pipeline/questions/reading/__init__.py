@@ -128,6 +128,8 @@ def read_question_file(path: Path | str, layout: Layout | None = None, *, keyed:
     _try_keys(name, drafts, questions)
     if not layout.answer_lists:
         notes += _list_orders(drafts, questions)
+    if ids := next((column for column in columns if _IDENTIFIER.fullmatch(column)), None):
+        notes.append(f"Questions are named q1, q2 and so on in the file's order, and not by '{ids}'.")
     notes += [*_unused(columns, records, fields), *_repeats(drafts, questions)]
     return QuestionFile(questions, (*table.notes, *(f"{name}: {note}" for note in notes)))
 

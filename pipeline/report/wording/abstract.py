@@ -7,7 +7,7 @@ import polars as pl
 
 from pipeline.report.exhibit import ExhibitSource, Row
 from pipeline.report.pages import counted, listed
-from pipeline.report.wording.analysis import about_look, about_scope
+from pipeline.report.wording.analysis import about_look, about_pairs, about_scope
 from pipeline.report.wording.causes import CAUTION, Inquiry
 from pipeline.report.wording.comparisons import comparisons, straight_trends
 from pipeline.report.wording.design import agents, compared
@@ -226,6 +226,7 @@ def _cautions(
         yield about_look(source)
         if looks["reported"][:-1].any() and state.name != "running":
             yield "Estimates from a study that stops early tend to overstate the effect."
+    yield from about_pairs(source)
     yield from about_scope(source)
     yield from source.single_wording
     if chosen:

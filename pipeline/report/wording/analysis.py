@@ -56,6 +56,7 @@ def about_analysis(source: ExhibitSource) -> Iterator[str]:
         yield "Intervals are two-sided 95% ones, not adjusted for multiple comparisons."
     if len(source.frame("FROM contrasts")):
         yield "Holm-adjusted p-values treat the contrasts of one metric as a family."
+    yield from about_pairs(source)
     if manifest.independent or len(manifest.cells) == 1:
         yield "A run without a value for the metric is dropped and counted."
     else:
@@ -78,6 +79,18 @@ def about_look(source: ExhibitSource) -> str:
     return (
         f"Results are those of planned look {look['look']} of {len(looks)}, at {counted(look['n'], unit)}{before}, "
         "and intervals and p-values allow for early stopping."
+    )
+
+
+def about_pairs(source: ExhibitSource) -> list[str]:
+    """A sentence if a factor has too many levels for all pairs."""
+    factors = source.frame("SELECT DISTINCT factor FROM _placed WHERE is_baseline IS NOT TRUE ORDER BY 1")[
+        "factor"
+    ]
+    return (
+        [f"The many levels of {listed([*factors])} were each compared only with the first."]
+        if len(factors)
+        else []
     )
 
 

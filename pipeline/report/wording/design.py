@@ -59,7 +59,13 @@ def about_import(manifest: Manifest) -> list[str]:
     if manifest.items is None:
         return [*sentences, "They are taken as independent runs."]
     averaged = ", and each item's runs in a condition are averaged" if manifest.samples > 1 else ""
-    return [*sentences, f"They cover {counted(manifest.items.count, 'item')}{averaged}."]
+    sentences.append(f"They cover {counted(manifest.items.count, 'item')}{averaged}.")
+    in_all = set(manifest.seeds).intersection(*(planned.seeds for planned in manifest.cells))
+    if lacking := len(manifest.seeds) - len(in_all):
+        sentences.append(
+            f"Some condition lacks {lacking:,} of them, and a contrast uses those that both have."
+        )
+    return sentences
 
 
 def _factor(manifest: Manifest, cells: CellNames, factor: Factor) -> str:

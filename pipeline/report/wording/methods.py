@@ -79,7 +79,7 @@ def _of_search(source: ExhibitSource, search: Search) -> Iterator[str]:
         "drawing all later replies afresh."
     )
     yield from about_setup(source)
-    yield f"Of up to {search.most:,} continuations, the search asked for {manifest.planned_runs - 1:,}."
+    yield f"Of up to {search.most:,} continuations, the search and its tests asked for {manifest.planned_runs - 1:,}."
     if not source.state.settled:
         yield "It has not finished."
     yield f"Each point was near the median of a posterior over the place of one step in the mean of {search.metric}."

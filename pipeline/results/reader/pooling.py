@@ -138,8 +138,6 @@ def _other_version(one: Scorer, other: Scorer) -> str | None:
             f"Their metric {one.name} comes from different code. Run `matchrep score` on both with one file."
         )
     if one.version and one.version == other.version and _combined(one) == _combined(other):
-        if {*map(blinding_of, one.metrics)} == {"blind"} != {*map(blinding_of, other.metrics)}:
-            return f"The scores {one.name} would pass for blind, which only the first folder's are. Name the other first."
         return None
     command = "judge" if one.kind == "judge" else "label"
     return (
@@ -197,9 +195,11 @@ def _by_evidence(studies: Sequence[FolderContents]) -> list[Reach]:
 
 
 def _joined(scorers: Sequence[Scorer]) -> tuple[Scorer, ...]:
-    """Each once. A Python metric is a rate only if it is one in every folder."""
-    by_name: dict[tuple[str, str], Scorer] = {}
+    """Each once. Scores are blind, and a Python metric is a rate, only if that is so in every folder."""
+    by_name: dict[tuple[str, str], list[Scorer]] = {}
     for scorer in scorers:
-        if (scorer.kind, scorer.name) not in by_name or scorer.metrics[0].kind != "binary":
-            by_name[scorer.kind, scorer.name] = scorer
-    return tuple(by_name.values())
+        by_name.setdefault((scorer.kind, scorer.name), []).append(scorer)
+    return tuple(
+        min(same, key=lambda one: (blinding_of(one.metrics[0]) == "blind", one.metrics[0].kind == "binary"))
+        for same in by_name.values()
+    )

@@ -94,7 +94,7 @@ def _patched_judge(old: Manifest, tree: Tree) -> StudyJudge | None:
         return None
     if not isinstance(given, Mapping) or not given.keys() <= MODEL_LOGISTICS:
         raise InputError("resume takes no other judge. Score the folder with `matchrep judge OUT model=…`.")
-    changes = merge(for_the_judge(tree.get("model", {}), models_of(old.cells)), given)
+    changes = merge(for_the_judge(old.judge.model, tree.get("model", {}), models_of(old.cells)), given)
     return old.judge.model_copy(update={"model": _moved(old.judge.model, changes)})
 
 

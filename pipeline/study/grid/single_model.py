@@ -4,10 +4,11 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from pipeline.core.errors import InputError, suggest
-from pipeline.core.spec import Cell, ModelSpec
+from pipeline.core.spec import Cell, ModelSpec, Price
+from pipeline.models import table
 from pipeline.models.catalog import priced
 from pipeline.models.efforts import check_efforts
-from pipeline.models.providers import dialect_of
+from pipeline.models.providers import dialect_of, entry_of
 from pipeline.results.store.manifest import Manifest, StudyJudge
 from pipeline.runtime.operations import Operations
 from pipeline.study.grid.conf import Conf
@@ -27,7 +28,9 @@ def study_judge(
     if given is None or not given.run or not models:
         return None
     try:
-        model = resolve_model(conf, given.model, (), for_the_judge(shared, models), given.model_extra or {})
+        own = given.model_extra or {}
+        followed = for_the_judge(resolve_model(conf, given.model, (), own), shared, models)
+        model = resolve_model(conf, given.model, (), followed, own)
     except InputError as error:
         raise InputError(f"judge: {error}") from None
     if not model.is_llm:
@@ -39,11 +42,20 @@ def study_judge(
     return StudyJudge(model=model, rubrics=tuple(rubrics))
 
 
-def for_the_judge(shared: Tree, models: Iterable[ModelSpec]) -> Tree:
-    """The judge follows the agents to a gateway or a rehearsal, but not to a server that hosts only their model."""
+def for_the_judge(judge: ModelSpec, shared: Tree, models: Iterable[ModelSpec]) -> Tree:
+    """The judge follows the agents to a gateway or a rehearsal, but not to a server that hosts only their model.
+
+    It never takes their price if that is lower than its own, since the cap would not hold.
+    """
     if "api_base" not in shared or any(dialect_of(model.id).self_hosted for model in models):
         return {}
-    return {key: value for key, value in shared.items() if key in _ENDPOINT}
+    followed = {key: value for key, value in shared.items() if key in _ENDPOINT}
+    own = judge.price or table.price(entry_of(judge.id))
+    if own and followed.get("price"):
+        theirs = validate(Price, followed["price"], "model.price")
+        if theirs.input < own.input or theirs.output < own.output:
+            del followed["price"]
+    return followed
 
 
 def side_model(

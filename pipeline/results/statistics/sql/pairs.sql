@@ -57,7 +57,8 @@ SELECT metric, kind, description, main, defined_when, model_labelled FROM _metri
 CREATE VIEW _placed AS
 SELECT c.cell, f.axis, f.factor, c.positions[f.axis] AS position, c.ranks[f.axis] AS rank,
     f.levels[position] AS level, f.numbers[position] AS number, c.ranks[:f.axis - 1] || c.ranks[f.axis + 1:] AS rest,
-    c.is_baseline[f.axis] OR list_contains(getvariable('baselines')::VARCHAR[], level) AS is_baseline
+    c.is_baseline[f.axis] OR list_contains(getvariable('baselines')::VARCHAR[], level)
+        OR list_contains(TRY_CAST(getvariable('baselines') AS DOUBLE[]), number) AS is_baseline
 FROM _cells c, _factors f;
 
 -- Each two cells that differ in exactly one factor, once. The earlier level is the baseline. Along a factor with
