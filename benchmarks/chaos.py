@@ -143,7 +143,8 @@ def chaos(blows: Sequence[str], seed: int, scratch: Path, plant: bool = False) -
             if blow != "kill during start-up":
                 _await_requests(provider, moment, driver)
             time.sleep(rng.uniform(0, 10 if blow == "kill during start-up" else 0.1))
-            if blow.endswith("during a call"):
+            # Actors outlive their raylet for a moment, in which a small sweep could finish.
+            if blow.endswith(("during a call", "raylet")):
                 _hold_a_call(provider, driver)
             family = driver.children(recursive=True)
             strike(blow, driver, rng)

@@ -30,7 +30,7 @@ class Finding(Frozen):
     standing: Literal["verified", "rejected", "unverified"]
     verifier: str | None
     verdict: str | None
-    checked_by: Check | None
+    checked_by: Check | None = None
 
 
 class OpenTask(Frozen):
@@ -46,7 +46,8 @@ class Answer(Frozen):
     answer: str | None
     verified: bool
     verified_by: Check | None = Field(
-        description="Your command; agreement of members who reached it apart; or a review of its steps or standards."
+        None,
+        description="Your command; agreement of members who reached it apart; or a review of its steps or standards.",
     )
     support: int = Field(description="The independent origins of the answer.")
     stopped: str | None = Field(description="Why the swarm gave up on the problem, if it did.")

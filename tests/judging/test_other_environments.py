@@ -57,10 +57,10 @@ def test_the_bombs_judge_sees_packets_and_nothing_of_the_arm(tmp_path):
     with FakeProvider(policy=judge_finding(r"Round 1: a sent [01]{16} ")) as provider:
         assert run_judge(out, provider).status == 0
     results = pipeline.open(out)
-    assert (
-        results.sql("SELECT value FROM metrics WHERE metric LIKE 'protocol.%'")["value"].to_list() == [1] * 24
-    )
+    # Scripts have no reasoning, in which checks could be considered.
+    scores = "SELECT metric LIKE '%considered%', value, count(*) FROM metrics WHERE metric LIKE 'protocol.%'"
+    assert results.sql(f"{scores} GROUP BY ALL ORDER BY ALL").rows() == [(False, 1, 20), (True, None, 4)]
     assert results.sql("SELECT sum(cost_usd) FROM judge_calls").item() == pytest.approx(provider.bill)
     # The scripted players ignore the hint, so the judge must get the very same request from both arms.
-    assert len(provider.requests) == 8
-    assert len({json.dumps(request.body) for request in provider.requests}) == 4
+    assert len(provider.requests) == 4
+    assert len({json.dumps(request.body) for request in provider.requests}) == 2

@@ -34,7 +34,7 @@ FREE = {
     *("cancel", "compact", "compare", "exclude", "export", "genes", "import", "label", "new", "node", "plan"),
     *("reconcile", "replay", "report", "score", "sql", "status", "view"),
 }
-SPENDERS = {"run": "run", "resume": "resume", "try_once": "try", "sweep_into": "fork", "judge": "judge"}
+SPENDERS = {"run": "run", "resume": "resume", "try_once": "try", "sweep_into": "fork", "judge_with": "judge"}
 """The functions that start a sweep, and the way that tests each."""
 
 

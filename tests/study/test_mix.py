@@ -159,7 +159,7 @@ def test_a_plan_shows_the_treated_prompt_and_takes_a_claims_power_from_the_effec
 def test_a_plan_prices_each_seat_by_its_model(capsys):
     settings = ["model=scripted-polite", "mix.model=gpt-6-luna", "mix.seats=4", "mix.treated=0,1,4", "reps=1"]
     plan = PlanPrinter(manifest_for(compose([Table, *settings])), Inputs(None), None)
-    none, some, every = (estimate.high for estimate in plan._estimates)
+    none, some, every = (estimate.high for estimate in plan._bill.per_run)
     assert none == 0 and every == pytest.approx(4 * some, rel=0.01)
 
 
