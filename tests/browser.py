@@ -62,3 +62,10 @@ def cut_off(page: Page) -> list[str]:
             .filter(e => e.scrollHeight > e.clientHeight + 1 || e.scrollWidth > e.clientWidth + 1)
             .map(e => e.outerHTML.slice(0, 200))"""
     )
+
+
+def hit_count(page):
+    """A search's page arrives in pieces, and one may end within its count."""
+    page.wait_for_selector("#count")
+    page.wait_for_load_state()
+    return page.inner_text("#count")

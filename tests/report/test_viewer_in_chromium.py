@@ -15,7 +15,7 @@ from pipeline.report.server import PageRequest, Response, Server
 from pipeline.report.viewer.app import Viewer
 from pipeline.results.reader.folder_reader import Reader
 from pipeline.results.store.folder import Folder
-from tests.browser import HOSTILE, at, browser, cut_off, in_view, page  # noqa: F401
+from tests.browser import HOSTILE, at, browser, cut_off, hit_count, in_view, page  # noqa: F401
 from tests.report import village
 from tests.report.messy import AFTERWORD, BROKEN, HUGE, MessyProvider, messy_study
 from tests.report.toy import toy_study
@@ -91,7 +91,7 @@ def messy(sites, condition, tools="native"):
 
 def test_a_search_counts_the_hits_of_all_runs_on_each_of_its_pages(sites, page):
     visit(page, sites.toy, "/search", q="try harder")
-    assert page.inner_text("#count") == "54 hits in 27 runs of the 54 searched"
+    assert hit_count(page) == "54 hits in 27 runs of the 54 searched"
     assert in_view(page.locator("#count"))
     assert page.locator("#by-cell tbody tr").all_inner_texts() == [
         "plain\t0\t0 of 27",
@@ -99,7 +99,7 @@ def test_a_search_counts_the_hits_of_all_runs_on_each_of_its_pages(sites, page):
     ]
     assert page.locator(".found").count() == 25
     page.get_by_role("link", name="Next").click()
-    assert page.inner_text("#count").startswith("54 hits in 27 runs")
+    assert hit_count(page).startswith("54 hits in 27 runs")
     assert page.locator(".found h3 a").all_inner_texts() == ["nudged · seed 25", "nudged · seed 26"]
     assert page.inner_text(".pager") == "First\nRuns 26 to 27 of 27"
 
@@ -116,7 +116,7 @@ def test_a_hit_of_each_kind_opens_in_view_and_marked(sites, page):
     for place, scope in scopes.items():
         phrase = f"the {place}'s needle"
         visit(page, sites.messy, "/search", q=phrase.upper(), run=messy(sites, "plain"), **{"in": scope})
-        assert page.inner_text("#count").startswith("2 hits in 1 run"), place
+        assert hit_count(page).startswith("2 hits in 1 run"), place
         assert page.get_attribute(".found h3 a", "href") == page.locator(".hit").first.get_attribute("href")
         agent = page.locator(".hit .agent").last.inner_text().rpartition(" ")[2]
         page.locator(".hit").last.click()
@@ -372,7 +372,7 @@ def test_text_that_is_copied_from_a_page_is_found(sites, page):
         page.focus(".top input")
         page.keyboard.insert_text(phrase)
         page.keyboard.press("Enter")
-        assert page.inner_text("#count").startswith("1 hit in 1 run")
+        assert hit_count(page).startswith("1 hit in 1 run")
         page.click(".found h3 a")
         assert page.inner_text("mark#hit") == marked
         assert in_view(page.locator("#hit"))
