@@ -1,7 +1,6 @@
 """Hosts a run's agents in this process, serving each effect from storage if it already happened."""
 
 import itertools
-import json
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
@@ -71,7 +70,7 @@ class LocalHost:
 
     async def reply(self, key: str, request: Request) -> Reply:
         if (payload := self.recall(key, request.hash)) is not None:
-            return Reply.from_dict(json.loads(payload))
+            return Reply.from_json(payload)
         model = self._spec.cell.model_of(request.role, request.treated)
         if model.scripted:  # Its reply follows from the seed, so it needs no journal.
             policy = load_environment(self._spec.cell.target).baselines[model.id]

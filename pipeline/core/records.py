@@ -1,5 +1,6 @@
 """What passes between an agent and its model, and what a run leaves behind."""
 
+import json
 from collections.abc import Awaitable, Callable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -132,7 +133,9 @@ class Reply:
         return {**stored, "calls": calls, "usage": vars(self.usage)}
 
     @classmethod
-    def from_dict(cls, stored: Mapping[str, Any]) -> "Reply":
+    def from_json(cls, text: str) -> "Reply":
+        """As the journal and the table `calls` hold it."""
+        stored = json.loads(text)
         calls = tuple(ToolCall(**call) for call in stored["calls"])
         return cls(**{**stored, "calls": calls, "usage": Usage(**stored["usage"])})
 

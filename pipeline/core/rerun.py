@@ -132,7 +132,7 @@ class _Offline:
     effects: Mapping[str, Effect]
 
     async def reply(self, key: str, model: ModelSpec, request: Request) -> Reply:
-        return Reply.from_dict(json.loads(self._payload(key)))
+        return Reply.from_json(self._payload(key))
 
     async def perform(self, request: EffectRequest) -> str:
         # Earlier releases stored no order for a program's replies.

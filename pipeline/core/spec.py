@@ -218,6 +218,10 @@ class Cell(Frozen):
         )
 
     @property
+    def paid(self) -> bool:
+        return any(model.paid for model in self.models.values())
+
+    @property
     def is_shipped(self) -> bool:
         """Whether its code is all matchrep's own. The settings of a bridge's game can name other code."""
         return self.target.startswith("pipeline.envs.")

@@ -125,7 +125,7 @@ def _events(reader: Reader, spec: RunSpec, rubric: Rubric) -> list[Event]:
         return events
     calls = reader.rows("calls", spec.run_id).select(["agent", "turn", "reply"]).to_pylist()
     return with_reasoning(
-        events, {(c["agent"], c["turn"]): thinking_of(Reply.from_dict(json.loads(c["reply"]))) for c in calls}
+        events, {(c["agent"], c["turn"]): thinking_of(Reply.from_json(c["reply"])) for c in calls}
     )
 
 

@@ -78,10 +78,8 @@ def _judged(results: "Results", launcher: Launcher) -> "Results":
     from pipeline.results.reader.folder_reader import Reader
 
     rubrics = study_rubrics(manifest, manifest.judge.rubrics, manifest.config_dir)
-    operations, again = (
-        Operations.model_validate(manifest.config),
-        f"matchrep resume {shlex.quote(folder.out)}",
-    )
+    operations = Operations.model_validate(manifest.config)
+    again = f"matchrep resume {shlex.quote(folder.out)}"
     try:
         judged = judge_with(Reader(folder), manifest.judge.model, rubrics, operations, launcher, again)
     except InputError as error:  # The runs are paid for, and their findings stand without the judge.

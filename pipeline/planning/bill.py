@@ -24,7 +24,7 @@ class Bill:
         self._runs = len(manifest.seeds) * manifest.samples
         self._pilot_costs = PilotCosts(pilot) if pilot else None
         self._cells = [planned.cell for planned in manifest.cells]
-        self._paid = [cell for cell in self._cells if _is_paid(cell)]
+        self._paid = [cell for cell in self._cells if cell.paid]
         self.per_run = [self._estimate(cell) for cell in self._cells]
 
     def for_runs(self, each: int) -> Estimate | None:
@@ -123,7 +123,7 @@ class Bill:
         )
 
     def _estimate(self, cell: Cell) -> Estimate | None:
-        if not _is_paid(cell):
+        if not cell.paid:
             return FREE
         measured = self._pilot_costs.measured(cell) if self._pilot_costs else None
         return measured or assumed(cell, self._rehearsals.typical(cell))
@@ -132,7 +132,3 @@ class Bill:
 def in_columns(estimate: Estimate | None) -> Sequence[str]:
     """The likely cost, and its range."""
     return (usd(estimate.likely), str(estimate)) if estimate else ("unknown", "")
-
-
-def _is_paid(cell: Cell) -> bool:
-    return any(model.paid for model in cell.models.values())

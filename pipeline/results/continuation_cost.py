@@ -19,7 +19,7 @@ class ContinuationCost:
     """A continuation is taken to last as long as the dearest run of the cell, since this one may have ended early."""
 
     def __init__(self, reader: Reader, cell: Cell, run_id: str) -> None:
-        self.paid = any(model.paid for model in cell.models.values())
+        self.paid = cell.paid
         if not self.paid:
             return
         prices, most_tokens = {}, 0

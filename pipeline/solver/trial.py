@@ -22,10 +22,6 @@ def try_check(project: Project, check: str) -> Project:
     """Returns the project with the tests that a solution must pass: all that are not skipped now."""
     trial = project.trial(project.files, "")
     output = sandbox.run_now(sandbox.CodeRequest(trial.code, folder=project.files), _WHOLE_OUTPUT).output
-    if sandbox.succeeded(output) and not sandbox.runs_tests(check):
-        raise InputError(
-            "The check passes already, so it cannot tell a solution from none. Make it fail now."
-        )
     if sandbox.runs_tests(check):
         output, outcomes = sandbox.outcomes_in(output)
         _check_outcomes(project, outcomes, output)
@@ -34,6 +30,10 @@ def try_check(project: Project, check: str) -> Project:
         project = project.model_copy(update={"tests": tests})
         failing = sum(outcome == "failed" for outcome in outcomes.values())
         notice(f"Tests that fail now: {failing:,}. A solution must pass all {len(tests):,}.")
+    elif sandbox.succeeded(output):
+        raise InputError(
+            "The check passes already, so it cannot tell a solution from none. Make it fail now."
+        )
     else:
         _check_imports(project, output)
     notice(f"No agent may change: {', '.join(project.protected) or 'no file'}. --protect adds to these.")

@@ -171,7 +171,7 @@ def _is_reply(effect: Effect) -> bool:
 
 
 def _inherited(effect: Effect) -> Effect:
-    reply = Reply.from_dict(json.loads(effect.payload))
+    reply = Reply.from_json(effect.payload)
     return replace(
         effect, payload=to_json(reply.lent("edited" if reply.source == "edited" else "inherited").to_dict())
     )

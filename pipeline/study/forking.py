@@ -99,9 +99,7 @@ def _changed(run: FinishedRun, event: Event, edit: Edit) -> PlannedCell:
 
 def _new_reply(run: FinishedRun, event: Event, edit: Edit) -> Reply:
     payload, key = json.loads(event.payload), key_of(event)
-    old = next(
-        Reply.from_dict(json.loads(effect.payload)) for effect in run.history(event) if effect.key == key
-    )
+    old = next(Reply.from_json(effect.payload) for effect in run.history(event) if effect.key == key)
     text = old.text if edit.text is None else edit.text
     action = Action(text, [*map(_call, edit.calls)]) if edit.writes else Action()
     new = reply_from(action, Request("", "", 0, payload["turn"], (), ()), old.model_version)

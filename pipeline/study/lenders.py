@@ -1,6 +1,5 @@
 """The replies of runs that ended before a sweep began, in its own folder or in the one that `reuse=` names."""
 
-import json
 from collections import defaultdict
 from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
@@ -95,7 +94,7 @@ class Lenders(Lending):
         if not found:
             return None
         lender, payload = min(found, key=lambda one: _unlike(one[0].spec.cell, spec.cell))
-        reply = Reply.from_dict(json.loads(payload))
+        reply = Reply.from_json(payload)
         # A fork's history is the same at every seed, so it is no draw of this one.
         if reply.source in ("inherited", "edited"):
             return None

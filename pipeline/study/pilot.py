@@ -22,7 +22,7 @@ class Pilot:
         self, folder: Folder, manifest: Manifest, missing: MissingRuns, operations: Operations
     ) -> None:
         self._folder = folder
-        paid = {cell.id for cell in missing.cells if any(model.paid for model in cell.models.values())}
+        paid = {cell.id for cell in missing.cells if cell.paid}
         untried = paid - {job.spec.cell.id for job in missing.done}
         self._paid, self._untried = (
             [place for place, planned in enumerate(manifest.cells) if planned.cell.id in ids]

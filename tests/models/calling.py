@@ -1,7 +1,6 @@
 """Models, requests and replies for the tests that call the fake provider."""
 
 import copy
-import json
 
 import pytest
 
@@ -57,7 +56,7 @@ async def converse(model, turns, text_only=()):
         reply = await complete(model, request)
         assert isinstance(reply, Reply), reply
         assert request == before
-        assert Reply.from_dict(json.loads(to_json(reply.to_dict()))) == reply
+        assert Reply.from_json(to_json(reply.to_dict())) == reply
         bound = worst_case(model, request)
         assert reply.usage.input_tokens <= bound.input_tokens
         assert reply.cost_usd <= bound.usd

@@ -1,7 +1,5 @@
 """What the model did is told from what the provider did, however the provider reports it."""
 
-import json
-
 import pytest
 
 from pipeline.core.encoding import to_json
@@ -50,7 +48,7 @@ def test_a_call_that_the_server_could_not_read_is_a_reply_whatever_it_says(run, 
         assert (reply.stop, [(c.name, c.arguments) for c in reply.calls]) == ("done", [("note", written)])
         assert "could not be read" in reply.calls[0].error
         assert reply.message["tool_calls"][0]["function"] == {"name": "note", "arguments": "{}"}
-        assert Reply.from_dict(json.loads(to_json(reply.to_dict()))) == reply
+        assert Reply.from_json(to_json(reply.to_dict())) == reply
 
 
 @pytest.mark.parametrize(

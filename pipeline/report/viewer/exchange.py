@@ -73,7 +73,7 @@ def in_json_mode(model: ModelSpec) -> bool:
 
 
 def reply_of(call: CallRow) -> Reply:
-    return Reply.from_dict(json.loads(call["reply"]))
+    return Reply.from_json(call["reply"])
 
 
 def exchange(

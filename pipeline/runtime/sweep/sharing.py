@@ -4,8 +4,6 @@ The driver holds back a second run that wants it, and gives that run its own fre
 replaying know nothing of sharing. `try` is a sweep that shares with its earlier runs.
 """
 
-import json
-
 from pipeline.core.encoding import digest
 from pipeline.core.records import Effect, Reply
 from pipeline.core.spec import RunSpec
@@ -47,7 +45,7 @@ class Sharing:
             return reply
         buyer = draw and self._journal.payload(BUYERS, draw)
         payload = buyer and self._journal.payload(buyer, asked.key)
-        return Reply.from_dict(json.loads(payload)).lent("shared") if payload else None
+        return Reply.from_json(payload).lent("shared") if payload else None
 
     def is_bought(self, draw: str) -> bool:
         return self._journal.payload(BUYERS, draw) is not None

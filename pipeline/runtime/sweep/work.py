@@ -99,7 +99,7 @@ class Size:
         return cls(
             max(agents, len(cell.models)),
             most * settings.turn_limit,
-            any(model.paid for model in cell.models.values()),
+            cell.paid,
         )
 
     def job(self, spec: RunSpec, order: int, group: str) -> Job:

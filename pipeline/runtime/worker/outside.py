@@ -1,7 +1,6 @@
 """A run's effects on an actor: reserve, call, settle, and try again where that can help."""
 
 import asyncio
-import json
 import random
 from collections.abc import Awaitable, Callable
 from contextlib import nullcontext
@@ -100,7 +99,7 @@ class Journaled:
                 effect = Effect(key, request.hash, redact(written, spare_words=True))
                 await self._ask(Settle(effect, result.cost_usd, result.usage, result.limits))
                 # The run sees what the journal holds, also if the model has repeated a key.
-                return result if effect.payload == written else Reply.from_dict(json.loads(effect.payload))
+                return result if effect.payload == written else Reply.from_json(effect.payload)
             # A rate limit costs nothing and passes, so it is given more chances than a fault.
             strikes += 1 if result.kind == "rate_limit" else RATE_LIMITS_PER_RETRY
             final = result.kind in ("fatal", "invalid") or strikes > model.retries * RATE_LIMITS_PER_RETRY
