@@ -16,9 +16,8 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import psutil
@@ -127,18 +126,18 @@ def chaos(blows: Sequence[str], seed: int, scratch: Path, plant: bool = False) -
     with FakeProvider(policy=policy) as calm:
         run_in_process(study(calm, scratch / "calm", reps), code)
     out, times, survivors = scratch / "struck", [], 0
-    with FakeProvider(policy=policy, delay=(0.05, 0.3)) as provider:
+    with (
+        FakeProvider(policy=policy, delay=(0.05, 0.3), hang_s=3600) as provider,
+        contextlib.ExitStack() as drivers,
+    ):
         command = [MATCHREP, "run", "--config-dir", str(code), *study(provider, out, reps)]
-        start = partial(
-            psutil.Popen,
-            command,
-            env=os.environ | faults,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-        )
+
+        def start() -> psutil.Popen:
+            return drivers.enter_context(_driver(command, faults))
+
         driver = None
         for blow in blows:
-            driver = driver or start(start_new_session=True)
+            driver = driver or start()
             moment = len(provider.requests) + rng.randint(1, len(calm.requests) // reps)
             if blow != "kill during start-up":
                 _await_requests(provider, moment, driver)
@@ -191,19 +190,40 @@ def chaos(blows: Sequence[str], seed: int, scratch: Path, plant: bool = False) -
     )
 
 
-def _await_requests(provider: FakeProvider, count: int, driver: psutil.Popen) -> None:
-    while len(provider.requests) < count:
+@contextlib.contextmanager
+def _driver(command: Sequence[str], variables: Mapping[str, str]) -> Iterator[psutil.Popen]:
+    """If a check fails, the sweep is not left running."""
+    driver = psutil.Popen(
+        command,
+        env={**os.environ, **variables},
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+    try:
+        yield driver
+    finally:
+        if driver.poll() is None:
+            driver.kill()
+            driver.wait()
+
+
+def _await(happened: Callable[[], bool], driver: psutil.Popen) -> None:
+    while not happened():
         if driver.poll() is not None:
             raise RuntimeError(f"The sweep ended by itself, with status {driver.returncode}.")
         time.sleep(0.01)
 
 
+def _await_requests(provider: FakeProvider, count: int, driver: psutil.Popen) -> None:
+    _await(lambda: len(provider.requests) >= count, driver)
+
+
 def _hold_a_call(provider: FakeProvider, driver: psutil.Popen) -> None:
-    """Returns once a request has arrived whose reply will not come before the blow."""
-    usual, provider.delay = provider.delay, 3600.0
-    # A request is logged just before its delay is read, so only the second is sure to have read it.
-    _await_requests(provider, len(provider.requests) + 2, driver)
-    provider.delay = usual
+    """Returns once a request has arrived that will get no reply. The whole sweep may be waiting for it."""
+    earlier = len(provider.requests)
+    provider.script("hang")
+    _await(lambda: any(request.fault == "hang" for request in provider.requests[earlier:]), driver)
 
 
 def _still_running(family: list[psutil.Process]) -> int:
