@@ -1,4 +1,4 @@
-"""Clears up after an embedded Ray, also when its driver is killed: Ray's agents outlive that by a minute.
+"""Clears up after an embedded Ray, also when its driver is killed, which some of Ray's processes outlive.
 
 It runs as a script of its own, and acts when its stdin closes.
 """

@@ -11,11 +11,11 @@ from concurrent.futures import InvalidStateError
 from contextlib import chdir, closing, contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 from pipeline.core.errors import InputError
 from pipeline.runtime.cluster import addresses
 from pipeline.runtime.cluster.backend import Backend
+from pipeline.runtime.cluster.bare_ray import bare
 from pipeline.runtime.cluster.bundle import pack
 from pipeline.runtime.cluster.cleanup import end_processes_in, watched_folder
 from pipeline.runtime.cluster.nodes import Joined
@@ -90,26 +90,13 @@ def embedded() -> Iterator[Any]:
             with (
                 variables({**private_home(home), **SINGLE_THREADED, **UNOBSERVED, **imports}),
                 chdir(home),
-                _bare(ray),
+                bare(ray),
             ):
                 _start(ray, home)
             with redirect_stdout(sys.stderr):
                 yield ray
         finally:
             ray.shutdown()
-
-
-@contextmanager
-def _bare(ray: Any) -> Iterator[None]:
-    """Without the processes for a dashboard, an autoscaler and logs, which are half of Ray's start and have no switch."""
-    unneeded: dict[str, Any] = dict.fromkeys(
-        ("start_api_server", "start_monitor", "start_log_monitor"), lambda *_, **__: None
-    )
-    with (
-        patch.multiple(ray._private.node.Node, **unneeded),
-        patch.object(ray._private.utils, "get_dashboard_dependency_error", ImportError),
-    ):
-        yield
 
 
 def _start(ray: Any, home: Path) -> None:
@@ -124,6 +111,7 @@ def _start(ray: Any, home: Path) -> None:
                 log_to_driver=False,
                 logging_level=logging.ERROR,
                 _temp_dir=str(home),
+                _skip_env_hook=True,  # No agent is there to build a runtime environment.
             )
             return
         except Exception as error:

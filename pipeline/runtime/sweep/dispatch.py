@@ -75,7 +75,7 @@ class Dispatcher:
 
     def replace_void_leases(self) -> Iterator[tuple[Job, str]]:
         """Once their calls have landed. Yields the runs that are not worth another try, each with its error."""
-        for lease in [lease for lease in self._leases.held.values() if lease.void and not lease.flying]:
+        for lease in self._leases.landed_void():
             self._leases.close(lease)
             run_id = lease.job.spec.run_id
             if not (lease.lost or lease.lost_alone):

@@ -83,6 +83,7 @@ class Leases:
     ) -> None:
         self._say, self._warned = say, set[Route]()
         self.held: dict[int, Lease] = {}
+        self._voided: dict[int, Lease] = {}
         self._journal, self._gate, self._forecast, self._halt = journal, gate, forecast, halt
         self._waiting: dict[Ticket, PendingReservation] = {}
         self._sharing = Sharing(journal, lending)
@@ -104,10 +105,15 @@ class Leases:
 
     def void(self, lease: Lease) -> None:
         lease.void = True
+        self._voided[lease.id] = lease
         for ticket in [ticket for ticket, pending in self._waiting.items() if pending.lease is lease]:
             self._waiting.pop(ticket).answer(REPLACED)
             self._gate.withdraw(ticket)
             self._pass_on(ticket)
+
+    def landed_void(self) -> list[Lease]:
+        """The void leases that have no call in flight, oldest first."""
+        return [lease for _, lease in sorted(self._voided.items()) if not lease.flying]
 
     def write_off(self, lease: Lease, now: float, everything: bool = False) -> None:
         """Gives up the lease's calls that were in flight on actors that are gone."""
@@ -122,6 +128,7 @@ class Leases:
 
     def close(self, lease: Lease) -> None:
         del self.held[lease.id]
+        self._voided.pop(lease.id, None)
         for actor in lease.actors:
             actor.leases.discard(lease.id)
             actor.exclusive = False
