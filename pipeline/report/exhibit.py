@@ -43,7 +43,7 @@ class Exhibit:
         return self.name.startswith("matrix-")
 
     def of_metric(self, metric: str) -> "Exhibit":
-        return replace(self, data=self.data.filter(metric=metric))
+        return replace(self, data=self.data.filter(metric=metric)) if len(self.data) else self
 
     @property
     def width(self) -> float:
@@ -132,8 +132,9 @@ class ExhibitSource:
         unit = self.manifest.unit.replace("repetition", "run")
         return pairs_counted({"n": estimate["n"], "_lost": estimate["dropped"]}, unit, self.manifest.wordings)
 
-    def table(self, name: str, title: str, sql: str) -> Exhibit:
-        return Exhibit(name, title, sql, self.frame(sql))
+    def table(self, name: str, title: str, sql: str, possible: bool = True) -> Exhibit:
+        """Unless the study's design makes a row `possible`, the query is spared. It would read every score."""
+        return Exhibit(name, title, sql, self.frame(sql) if possible else pl.DataFrame())
 
     def link(self, path: str, /, **query: object) -> str:
         return viewer_url(self.manifest, path, **query)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import json
 import math
 import re
@@ -59,7 +60,7 @@ def to_json(frame: "pl.DataFrame") -> str:
 def to_csv(frame: "pl.DataFrame") -> str:
     """Text that a spreadsheet would run as a formula gains a leading apostrophe."""
     lines = []
-    for row in (frame.columns, *frame.iter_rows()):
+    for row in itertools.chain([frame.columns], frame.iter_rows()):
         # The writer quotes a lone carriage return only if its own lines end with one.
         line = io.StringIO()
         csv.writer(line).writerow(map(_field, row))

@@ -180,16 +180,30 @@ def _tables(source: ExhibitSource) -> list[Exhibit]:
     if len(source.cells.by_id) <= MAX_CELLS_FOR_INTERACTIONS:
         main = "SELECT * FROM interactions WHERE metric IN (SELECT metric FROM metric_info WHERE main)"
         queries["interactions"] = ("Interactions", main)
-    return [source.table(f"study-{name}", title, sql) for name, (title, sql) in queries.items()]
+    planned = source.manifest.analysis
+    possible = {
+        "claims": bool(planned.get("claims")),
+        "tests": bool(planned.get("claims")),
+        "published": bool(planned.get("published")),
+        "ratios": bool(planned.get("ratios")),
+        "interactions": sum(len(factor.levels) > 1 for factor in source.manifest.factors) > 1,
+    }
+    return [
+        source.table(f"study-{name}", title, sql, possible.get(name, True))
+        for name, (title, sql) in queries.items()
+    ]
 
 
 def _save(results: Results, exhibits: list[Exhibit]) -> None:
     """Also removes what an earlier report wrote and this one does not, and nothing else."""
-    files = {f"{e.name}.csv": to_csv(e.data) for e in exhibits if len(e.data)}
-    files |= {f"{e.name}.svg": _LINK_TAG.sub("", e.svg) for e in exhibits if e.svg}
+    tables = {f"{e.name}.csv": e.data for e in exhibits if len(e.data)}
+    drawings = {f"{e.name}.svg": e.svg for e in exhibits if e.svg}
+    files = {*tables, *drawings}
     for name in (results.folder.read_text(INDEX) or "").split():
         if name not in files and _OUR_FILE.fullmatch(name):
             results.folder.delete(f"{FIGURES}/{name}")
-    for name, content in files.items():
-        results.folder.write(f"{FIGURES}/{name}", content)
+    for name, data in tables.items():
+        results.folder.write(f"{FIGURES}/{name}", to_csv(data))
+    for name, svg in drawings.items():
+        results.folder.write(f"{FIGURES}/{name}", _LINK_TAG.sub("", svg))
     results.folder.write(INDEX, "".join(f"{name}\n" for name in sorted(files)))

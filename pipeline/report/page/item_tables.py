@@ -25,12 +25,13 @@ class ItemGrid:
 def item_tables(source: ExhibitSource, metrics: Sequence[str]) -> dict[str, Exhibit]:
     """Each has the rows of all these metrics."""
     chosen = f"WHERE metric IN ({', '.join(map(literal, metrics))})"
-    several = "(SELECT count(DISTINCT category) > 1 FROM item_results)"
+    several = source.frame("SELECT count(DISTINCT category) > 1 FROM item_results").item()
     queries = {
-        "category-means": ("Each category", f"SELECT * FROM category_estimates {chosen} AND {several}"),
+        "category-means": ("Each category", f"SELECT * FROM category_estimates {chosen}", several),
         "category-contrasts": (
             "Paired differences in each category",
-            f"SELECT * FROM category_contrasts {chosen} AND {several}",
+            f"SELECT * FROM category_contrasts {chosen}",
+            several,
         ),
         "different": (
             "The items on which two cells differ most",
@@ -38,10 +39,11 @@ def item_tables(source: ExhibitSource, metrics: Sequence[str]) -> dict[str, Exhi
             f"QUALIFY row_number() OVER (PARTITION BY metric, factor, level, baseline, {source.factors}\n"
             f"    ORDER BY abs(diff) DESC, seed) <= {MOST_DIFFERENT}\n"
             f"ORDER BY metric, factor, {source.factors}, baseline, level, abs(diff) DESC, seed",
+            len(source.cells.by_id) > 1,
         ),
-        "results": ("Each item", f"SELECT * FROM item_results {chosen}"),
+        "results": ("Each item", f"SELECT * FROM item_results {chosen}", True),
     }
-    return {name: source.table(f"items-{name}", title, sql) for name, (title, sql) in queries.items()}
+    return {name: source.table(f"items-{name}", *query) for name, query in queries.items()}
 
 
 def item_grid(source: ExhibitSource, results: Exhibit) -> ItemGrid:
