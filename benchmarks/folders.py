@@ -103,10 +103,14 @@ class MadeUp:
             writer.close()
 
     def judge(
-        self, metric: Metric, values: Mapping[tuple[int, int], float | None], version: str = "1"
+        self,
+        metric: Metric,
+        values: Mapping[tuple[int, int], float | None],
+        version: str = "1",
+        **known: object,
     ) -> None:
-        """A judge's scores, by cell and seed."""
-        scorer = Scorer(kind="judge", name=metric.name, version=version, metrics=(metric,))
+        """A judge's scores, by cell and seed. What else is `known` goes into its `Scorer`."""
+        scorer = Scorer(kind="judge", name=metric.name, version=version, metrics=(metric,), **known)
         given = {self.spec(*place).run_id: value for place, value in values.items()}
         write_added(
             self.folder,

@@ -103,7 +103,7 @@ def judge_with(
             if guess or all(row["score"] is None for row in found):
                 continue
             scores = scores_of(rubric, model.name, items[rubric.name], found, blinding[rubric.name])
-            if replaced := publish(reader, rubric, model.name, scores):
+            if replaced := publish(reader, rubric, model.name, scores, blinding[rubric.name], model):
                 notice(
                     f"The rubric {rubric.name}, its blinded items or the settings of {model.name} have changed, so "
                     f"the scores of {replaced} runs were replaced. The earlier replies are still in `judge_calls`."

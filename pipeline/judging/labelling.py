@@ -81,7 +81,8 @@ class Labelling:
             self._saved = saved
 
     def _publish(self, announce: bool) -> None:
-        replaced = publish(self._reader, self._rubric, PERSON + self._rater, self.scores())
+        scores = self.scores()  # It may check the blinding again.
+        replaced = publish(self._reader, self._rubric, PERSON + self._rater, scores, self.blinding)
         if replaced and announce:
             notice(
                 f"The rubric {self._rubric.name} or its items have changed, so your scores of {replaced} runs "

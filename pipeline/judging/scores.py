@@ -6,6 +6,7 @@ from statistics import fmean
 from typing import Literal
 
 from pipeline.core.environment import Metric
+from pipeline.core.spec import ModelSpec
 from pipeline.judging.items import RubricItem
 from pipeline.judging.rubric import Rubric, RubricQuestion
 from pipeline.judging.separation import Blinding
@@ -65,7 +66,14 @@ def scores_of(
     return scores
 
 
-def publish(reader: Reader, rubric: Rubric, rater: str, scores: Scores) -> int:
+def publish(
+    reader: Reader,
+    rubric: Rubric,
+    rater: str,
+    scores: Scores,
+    blinding: Blinding,
+    model: ModelSpec | None = None,
+) -> int:
     """Replaces every score of this rubric and rater. The caller holds the lock for changes.
 
     Returns how many runs had a score that is now different or gone.
@@ -76,6 +84,9 @@ def publish(reader: Reader, rubric: Rubric, rater: str, scores: Scores) -> int:
         version=rubric.version,
         metrics=tuple(scores),
         origin=origin_of(rubric.path),
+        model=model and ModelSpec.model_validate(model.identity()),
+        blind=blinding.passed,
+        per_run={metric_name(rubric, q, rater): q.per_run for q in rubric.content.questions},
     )
     runs = reader.complete()["run_id"].to_pylist()
     values = {metric.name: {run: given.get(run) for run in runs} for metric, given in scores.items()}

@@ -159,7 +159,7 @@ def _local_places(folder: Folder, manifest: Manifest) -> set[str]:
     for cell in (planned.cell for planned in manifest.cells):
         # A setting may also name a place in a game or in the sandbox.
         places |= {Path(one) for one in _ABSOLUTE.findall(to_json(cell.settings)) if os.path.isdir(one)}  # noqa: PTH112
-        places |= {Path(one) for model in cell.models.values() for one in _ABSOLUTE.findall(model.id)}
+    places |= {Path(one) for model in manifest.priced_models for one in _ABSOLUTE.findall(model.id)}
     places |= {place.parent for place in places if place.name == "conf"}
     # /tmp or /data alone is nobody's own, and may well stand in a prompt.
     own = {str(place) for place in places if place.is_absolute() and len(place.parts) > 2}

@@ -8,7 +8,7 @@ import shutil
 import pytest
 
 import pipeline
-from pipeline.core import Action
+from pipeline.core import Action, InputError
 from pipeline.judging.agreement import update_agreement
 from pipeline.judging.rubric_files import rubrics_to_compare
 from pipeline.judging.tables import write_rows
@@ -127,12 +127,31 @@ def test_it_has_the_stop_the_team_both_models_the_settings_and_the_judge(stopped
         "In advance, we planned to run 20 repetitions. The study stopped early at look 1 of 2, after 10 of 20",
         "Results are those of planned look 1 of 2, at 10 repetitions",
         "The model openai/first judged 20 runs on the 1 question of the rubric parity",
+        "The settings of openai/first as the judge were temperature=unset, max_tokens=",
         "It was blind",
         "No person has labelled",
         "No difference is corrected",
     ):
         assert sentence in said
     assert "provisional" not in said
+
+
+def test_a_judge_of_one_name_and_other_settings_is_not_pooled_and_a_pooled_one_is_described(
+    stopped, tmp_path
+):
+    market, rubrics = str(stopped.with_name("market.py")), [str(stopped.with_name("parity.yaml"))]
+    folders = [str(tmp_path / name) for name in "ab"]
+    for seed, out in enumerate(folders):
+        with FakeProvider(policy=lambda view: Action("Done.")) as provider:
+            run_in_process([market, f"seed={seed}", *paid(provider), f"out={out}"])
+            provider.policy = by_number
+            run_judge(out, provider, f"model.temperature={seed}", rubrics=rubrics)
+    with pytest.raises(InputError, match=r"judges that differ in temperature \(0.0 and 1.0\)"):
+        pipeline.open(*folders, pool=True)
+    with FakeProvider(policy=by_number) as provider:
+        run_judge(folders[0], provider, "model.temperature=1", rubrics=rubrics)
+    with pipeline.open(*folders, pool=True) as results:
+        assert "openai/first as the judge were temperature=1" in methods_of(ExhibitSource(results))
 
 
 def test_peoples_labels_and_their_agreement_with_the_judge_are_reported(labelled, report):

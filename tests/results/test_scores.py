@@ -81,6 +81,15 @@ def test_folders_that_two_versions_of_a_rubric_scored_are_not_pooled(tmp_path):
     assert one(pooled, "SELECT mean FROM estimates WHERE metric LIKE 'tone%' AND n > 0") == 0.5
 
 
+def test_folders_whose_verdicts_were_combined_differently_are_not_pooled(tmp_path):
+    for seed, way in enumerate(("mean", "max")):
+        made = MadeUp(tmp_path / way, CELLS, [seed])
+        made.add(0, seed, score=1)
+        made.judge(Metric(name="tone.kind@judge"), {(0, seed): 1}, per_run={"tone.kind@judge": way})
+    with pytest.raises(InputError, match="different rubrics"):
+        pipeline.open(tmp_path / "mean", tmp_path / "max", pool=True)
+
+
 def outdated(out):
     return " ".join(
         pipeline.open(out).sql("SELECT message FROM warnings WHERE kind = 'outdated_metric'")["message"]
@@ -137,7 +146,7 @@ def test_folders_are_pooled_whatever_gave_their_cells_away_but_never_pass_for_bl
         made = MadeUp(tmp_path / str(seed), CELLS, [seed])
         made.add(0, seed, score=1)
         described = Metric(name="tone.kind@judge", description=f"Model-labelled by judge ({found}): Is it?")
-        made.judge(described, {(0, seed): seed}, version="v")
+        made.judge(described, {(0, seed): seed}, version="v", blind=found == "blind")
     pooled = pipeline.open(tmp_path / "0", tmp_path / "1", tmp_path / "2", pool=True)
     assert one(pooled, "SELECT mean FROM estimates WHERE metric LIKE 'tone%' AND n > 0") == 1
     assert "not blind" in one(pooled, "SELECT description FROM metric_info WHERE metric LIKE 'tone%'")

@@ -101,7 +101,9 @@ def about_scope(source: ExhibitSource) -> list[str]:
 
 
 def _methods(source: ExhibitSource) -> set[str]:
-    views = ("FROM estimates", "FROM contrasts", "SELECT * FROM cell_ratios")
+    views = ["FROM estimates", "FROM contrasts"]
+    if source.manifest.analysis.get("ratios"):
+        views.append("SELECT * FROM cell_ratios")
     used = {method for view in views for method in source.frame(view).filter(pl.col("n") > 0)["method"]}
     found = {"trend": trends, "mix": effects, "threshold": thresholds, "step": stepped_metrics}
     used |= {method for method, rows_of in found.items() if source.once(rows_of)}

@@ -7,7 +7,8 @@ import polars as pl
 from pipeline.report.exhibit import ExhibitSource
 from pipeline.report.pages import counted, listed, number
 from pipeline.report.wording.sentences import span
-from pipeline.results.scores.table import UNCHECKED, Scorer, blinding_of
+from pipeline.report.wording.setup import about_settings
+from pipeline.results.scores.table import Scorer
 from pipeline.results.statistics.definitions import literal
 
 
@@ -63,10 +64,11 @@ def _judge(source: ExhibitSource, judge: Scorer) -> Iterator[str]:
         f"The model {model} judged {counted(runs, 'run')} on the {counted(len(judge.metrics), 'question')} of the "
         f"rubric {rubric}, and the metrics that end in @{model} are model-labelled."
     )
-    found = set(map(blinding_of, judge.metrics))
-    if found == {"blind"}:
+    if judge.model:
+        yield from about_settings(f"{model} as the judge", [judge.model])
+    if judge.blind:
         yield "It was blind: conditions and models were hidden from it, and no phrase was found to give a cell away."
-    elif UNCHECKED in found:
+    elif judge.blind is None:
         yield "Whether it was blind to the conditions has not been checked."
     else:
         yield "It was not blind to the conditions."

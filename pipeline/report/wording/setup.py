@@ -71,13 +71,12 @@ def _casting(manifest: Manifest, roles: Sequence[str]) -> Iterator[str]:
     else:
         yield from (f"The role {role} was played by {names}." for role, names in players.items())
     for name, uses in [*by_name.items()][:MOST_LISTED]:
-        if values := _model_settings(name, uses):
-            yield f"The settings of {name} were {_assignments(values)}."
+        yield from about_settings(name, uses)
     if manifest.scripted:
         yield "Models named scripted-… are algorithms, not language models."
 
 
-def _model_settings(name: str, uses: list[ModelSpec]) -> dict[str, str]:
+def about_settings(whose: str, uses: Sequence[ModelSpec]) -> Iterator[str]:
     """With every value that a setting has in some cell or role. A script reads only its options."""
     keys = (
         ("id", "temperature", "reasoning_effort", "max_tokens", "tools", "options")
@@ -87,10 +86,11 @@ def _model_settings(name: str, uses: list[ModelSpec]) -> dict[str, str]:
     values = {}
     for key in keys:
         seen = [getattr(model, key) for model in uses]
-        if key == "temperature" or any(value not in (None, {}, name) for value in seen):
+        if key == "temperature" or any(value not in (None, {}, uses[0].name) for value in seen):
             texts = ("unset" if value is None else setting_text(value) for value in seen)
             values[key] = listed([*dict.fromkeys(texts)], MOST_LISTED, "or")
-    return values
+    if values:
+        yield f"The settings of {whose} were {_assignments(values)}."
 
 
 def _differences(summary: ConditionSummary) -> Iterator[str]:

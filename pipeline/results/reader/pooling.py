@@ -1,7 +1,6 @@
 """Makes one study of folders that ran the same cells at different seeds, or says why they are not one."""
 
 import itertools
-import re
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -9,10 +8,9 @@ from dataclasses import replace
 from pipeline.core.encoding import to_json
 from pipeline.core.errors import InputError
 from pipeline.results.reader.contents import FolderContents
-from pipeline.results.scores.table import Scorer, blinding_of
+from pipeline.results.scores.table import Scorer
 from pipeline.results.statistics.claims import spelt
 from pipeline.results.store.findings import Findings, Reach
-from pipeline.results.store.manifest import PlannedCell
 from pipeline.results.store.source import stored_source
 
 _LONGEST_VALUE = 60
@@ -137,18 +135,23 @@ def _other_version(one: Scorer, other: Scorer) -> str | None:
         return (
             f"Their metric {one.name} comes from different code. Run `matchrep score` on both with one file."
         )
-    if one.version and one.version == other.version and _combined(one) == _combined(other):
+    if (
+        one.model
+        and other.model
+        and (unlike := [*_differences(one.model.identity(), other.model.identity())])
+    ):
+        return (
+            f"Their scores {one.name} come from judges that differ in {'; '.join(unlike)}. "
+            "Run `matchrep judge` on both with the same settings."
+        )
+    combined_alike = all(other.per_run.get(metric, way) == way for metric, way in one.per_run.items())
+    if one.version and one.version == other.version and combined_alike:
         return None
     command = "judge" if one.kind == "judge" else "label"
     return (
         f"Their scores {one.name} come from different rubrics, of the versions {one.version or 'unknown'} and "
         f"{other.version or 'unknown'}. Run `matchrep {command}` on both with one."
     )
-
-
-def _combined(scorer: Scorer) -> list[list[str]]:
-    """How a run's verdicts are combined is no part of a rubric's version, but of its metrics' descriptions."""
-    return [re.findall(r"; (\w+) over items\): ", metric.description) for metric in scorer.metrics]
 
 
 def _unlike_cells(having: FolderContents, lacking: FolderContents) -> Iterator[str]:
@@ -160,11 +163,12 @@ def _unlike_cells(having: FolderContents, lacking: FolderContents) -> Iterator[s
         if twin is None:
             yield f"Only {having.folder} has the cell {name}. Extend the other with `matchrep run`."
         else:
-            yield f"Their cells {name} differ in {'; '.join(_differences(planned, twin)) or 'their settings'}."
+            unlike = _differences(planned.cell.identity(), twin.cell.identity())
+            yield f"Their cells {name} differ in {'; '.join(unlike) or 'their settings'}."
 
 
-def _differences(one: PlannedCell, other: PlannedCell) -> Iterator[str]:
-    ours, theirs = (dict(_leaves(planned.cell.identity())) for planned in (one, other))
+def _differences(one: Mapping[str, object], other: Mapping[str, object]) -> Iterator[str]:
+    ours, theirs = dict(_leaves(one)), dict(_leaves(other))
     for key in [key for key in ours | theirs if ours.get(key) != theirs.get(key)][:3]:
         values = to_json(ours.get(key)), to_json(theirs.get(key))
         yield key + f" ({' and '.join(values)})" * (max(map(len, values)) <= _LONGEST_VALUE)
@@ -195,11 +199,11 @@ def _by_evidence(studies: Sequence[FolderContents]) -> list[Reach]:
 
 
 def _joined(scorers: Sequence[Scorer]) -> tuple[Scorer, ...]:
-    """Each once. Scores are blind, and a Python metric is a rate, only if that is so in every folder."""
+    """Each once. Scores are blind, a judge's settings are known, and a metric is a rate, only if so in every folder."""
     by_name: dict[tuple[str, str], list[Scorer]] = {}
     for scorer in scorers:
         by_name.setdefault((scorer.kind, scorer.name), []).append(scorer)
     return tuple(
-        min(same, key=lambda one: (blinding_of(one.metrics[0]) == "blind", one.metrics[0].kind == "binary"))
+        min(same, key=lambda one: (one.blind is True, bool(one.model), one.metrics[0].kind == "binary"))
         for same in by_name.values()
     )

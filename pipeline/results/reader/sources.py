@@ -52,6 +52,7 @@ class Sources:
             self._connection.execute(f"CREATE OR REPLACE TABLE {name} AS FROM _arriving")
             self._connection.unregister("_arriving")
             self._loaded[name] = rows
+            pa.default_memory_pool().release_unused()  # Reading took several times their size, and DuckDB needs it.
 
     def _show(self, name: str) -> None:
         files = self._reader.tables.files(name)

@@ -15,6 +15,8 @@ from pipeline.results.store.older import ADDED_JSON, JUDGED, JUDGED_JSON
 from pipeline.results.store.source import METRICS_SQL
 from pipeline.results.store.tables import StoredTables
 
+_PER_RUN = re.compile(r"; (\w+) over items\): ")
+
 
 def read_older(stored: StoredTables) -> list[AddedScores]:
     try:
@@ -49,6 +51,8 @@ def _rated(stored: StoredTables) -> Iterator[AddedScores]:
             name=f"{rubric}@{rater}",
             version=min(used) if len(used) == 1 else None,
             metrics=tuple(metrics),
+            blind=False if any(" (not blind" in metric.description for metric in metrics) else None,
+            per_run={m.name: found[1] for m in metrics if (found := _PER_RUN.search(m.description))},
         )
         yield AddedScores.of(scorer, {metric.name: values[metric.name] for metric in metrics})
 

@@ -4,7 +4,6 @@ An environment's scores are stored with their runs. Each Python metric, and each
 rubric, is one more file, which holds its `Scorer` too and is replaced as a whole.
 """
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -14,7 +13,7 @@ from pydantic import Field, ValidationError
 
 from pipeline.core.encoding import digest
 from pipeline.core.environment import Metric
-from pipeline.core.spec import Frozen
+from pipeline.core.spec import Frozen, ModelSpec
 from pipeline.results.store.folder import Folder
 from pipeline.results.store.manifest import Factor
 from pipeline.results.store.parts import DamagedFile, StoredFile, note_of, write_table
@@ -34,14 +33,6 @@ UNCHECKED = "blinding not checked"
 
 EVERY_METRIC = "*"
 
-_BLINDING = re.compile(rf" \((blind(?=[;)])|not blind|{UNCHECKED})")
-
-
-def blinding_of(metric: Metric) -> str | None:
-    """`blind`, `not blind` or UNCHECKED. Only a judged metric's description keeps what the check found."""
-    found = _BLINDING.search(metric.description)
-    return found[1] if found else None
-
 
 class Origin(Frozen):
     """The file of a rubric or of Python metrics, so that a reader can see that it has been edited since."""
@@ -60,6 +51,12 @@ class Scorer(Frozen):
     revision: str = Field("", description="Changes whenever one of its scores does.")
     rank: int = Field(0, description="Python metrics are shown in the order in which they were first added.")
     origin: Origin | None = None
+    model: ModelSpec | None = Field(None, description="What decides a judge's replies, if that is known.")
+    blind: bool | None = Field(None, description="What the check of blinding found, if there was one.")
+    per_run: dict[str, str] = Field(
+        {},
+        description="By metric, how a run's verdicts are combined, which is no part of a rubric's version.",
+    )
     file: str | None = Field(None, description="The name of the Python file. None for `add_metric`.")
     source: str | None = Field(None, description="That file's text, or else the function's if Python has it.")
     built_on: dict[str, str] = Field(
