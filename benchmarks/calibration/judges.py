@@ -111,9 +111,9 @@ CASES = (
 def coverage(case: Case, draw: Judged, labelled: int, seed: Sequence[int], view: str) -> float:
     """People label the first passage of each run in the first repetitions, or for a maximum all its passages."""
     truth, verdicts, effect = draw(np.random.default_rng(seed), (STUDIES, case.repetitions))
-    about = f"Model-labelled by judge (blind; {case.per_run} over items): "
-    metrics = tuple(Metric(name=f"rubric.{study}@judge", description=about) for study in range(STUDIES))
-    scorer = Scorer(kind="judge", name="rubric@judge", version="1", metrics=metrics)
+    metrics = tuple(Metric(name=f"rubric.{study}@judge") for study in range(STUDIES))
+    per_run = {metric.name: case.per_run for metric in metrics}
+    scorer = Scorer(kind="judge", name="rubric@judge", version="1", metrics=metrics, per_run=per_run)
     definitions = [
         *(design.over_wordings(case.wordings) if case.wordings else ()),
         *correction.definitions([scorer], ["verdicts", "labels"]),

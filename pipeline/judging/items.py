@@ -16,7 +16,6 @@ from pipeline.judging.query import select
 from pipeline.judging.rubric import Rubric
 from pipeline.models.thinking import thinking_of
 from pipeline.results.reader.folder_reader import Reader
-from pipeline.results.store.schemas import COLUMNS
 from pipeline.terminal import notice
 
 EXAMPLES = 10
@@ -119,8 +118,7 @@ def _read(reader: Reader, seeds: Set[int], rubric: Rubric) -> tuple[list[RubricI
 
 
 def _events(reader: Reader, spec: RunSpec, rubric: Rubric) -> list[Event]:
-    rows = reader.rows("events", spec.run_id).select([field.name for field in COLUMNS["events"]])
-    events = [Event(**row) for row in rows.to_pylist()]
+    events = reader.events(spec.run_id)
     if not rubric.content.reasoning:
         return events
     calls = reader.rows("calls", spec.run_id).select(["agent", "turn", "reply"]).to_pylist()

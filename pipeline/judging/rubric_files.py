@@ -10,6 +10,7 @@ from pipeline.core.loading import folder_of, load_environment
 from pipeline.files.yaml_file import as_record, parse_yaml
 from pipeline.judging.rubric import Rubric, RubricFile, find_rubrics, load_rubric, rubric_name
 from pipeline.results.reader.folder_reader import Reader
+from pipeline.results.scores.names import RatedName
 from pipeline.results.store.folder import Folder
 from pipeline.results.store.manifest import Manifest
 from pipeline.results.store.source import RUBRICS
@@ -23,7 +24,7 @@ def rubrics_for(folder: Folder, names: Sequence[str], config_dir: str | Path | N
     manifest = folder.manifest()
     places = [] if manifest.imported else _places(names, *environment_of(folder, manifest, config_dir))
     scorers = [added.scorer for added in Reader(folder).added_scores()]
-    scoring = {(scorer.name.partition("@")[0], scorer.version) for scorer in scorers}
+    scoring = {(RatedName.of(scorer.name).rubric, scorer.version) for scorer in scorers}
     in_use = [rubric for rubric in _kept(folder) if (rubric.name, rubric.version) in scoring]
     return find_rubrics(names, places, in_use)
 

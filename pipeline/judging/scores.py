@@ -12,6 +12,7 @@ from pipeline.judging.rubric import Rubric, RubricQuestion
 from pipeline.judging.separation import Blinding
 from pipeline.judging.tables import Row
 from pipeline.results.reader.folder_reader import Reader
+from pipeline.results.scores.names import RatedName, scorer_name
 from pipeline.results.scores.table import (
     PERSON,
     UNCHECKED,
@@ -29,7 +30,7 @@ Scores = dict[Metric, dict[str, RunScores]]
 
 
 def metric_name(rubric: Rubric, question: RubricQuestion, judge: str) -> str:
-    return f"{rubric.name}.{question.name}@{judge}"
+    return RatedName(rubric.name, question.name, judge).metric
 
 
 def scores_of(
@@ -80,7 +81,7 @@ def publish(
     """
     scorer = Scorer(
         kind="person" if rater.startswith(PERSON) else "judge",
-        name=f"{rubric.name}@{rater}",
+        name=scorer_name(rubric.name, rater),
         version=rubric.version,
         metrics=tuple(scores),
         origin=origin_of(rubric.path),

@@ -8,7 +8,7 @@ from pipeline.judging.judge import IN_PARTS
 from pipeline.judging.judging import Judged
 from pipeline.judging.passes import guess_rate
 from pipeline.judging.rubric import Rubric
-from pipeline.judging.scores import Scores
+from pipeline.judging.scores import Scores, metric_name
 from pipeline.judging.tables import Row
 from pipeline.results.reader.folder_reader import Reader
 from pipeline.results.store.folder import Folder
@@ -27,7 +27,7 @@ def print_verdicts(folder: Folder, judged: Judged) -> None:
             valid = sum(row["score"] is not None for row in found)
             rows.append(
                 {
-                    "metric": f"{rubric.name}.{question.name}@{judged.judge}",
+                    "metric": metric_name(rubric, question, judged.judge),
                     "valid": valid,
                     "invalid": len(found) - valid,
                     "not judged": len(asked - done),

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pipeline.core.errors import InputError, suggest
+from pipeline.results.scores.names import RatedName
 from pipeline.results.statistics.plan import AnalysisPlan
 from pipeline.results.store.manifest import Manifest
 from pipeline.runtime.cluster.backend import Launcher
@@ -58,7 +59,8 @@ def _check_questions(manifest: Manifest, rubric: "Rubric", judge: str) -> None:
     scored = [metric_name(rubric, question, judge) for question in rubric.content.questions]
     for claim in AnalysisPlan.model_validate(manifest.analysis).claims:
         for metric in (name for test in claim.tests for name in test.metric):
-            if metric.startswith(f"{rubric.name}.") and metric.endswith(f"@{judge}") and metric not in scored:
+            named = RatedName.of(metric)
+            if (named.rubric, named.rater) == (rubric.name, judge) and metric not in scored:
                 raise InputError(
                     f"The claim '{claim.name}' tests {metric}, but {rubric.name} has no such question. "
                     f"{suggest(metric, scored)}"

@@ -17,6 +17,7 @@ from pipeline.models.pricing import likely_usage
 from pipeline.planning.cost import Estimate, over_baselines, price_of
 from pipeline.planning.rehearsal import Rehearsal, rehearse
 from pipeline.planning.replies import SPEECH, Case, reasoning_tokens
+from pipeline.results.scores.names import RatedName
 from pipeline.results.scores.table import PERSON
 from pipeline.results.statistics.plan import AnalysisPlan
 from pipeline.results.store.manifest import Manifest
@@ -93,9 +94,9 @@ def needed_judges(manifest: Manifest) -> Iterator[NeededJudge]:
     claimed = defaultdict[str, set[str]](set)
     for claim in AnalysisPlan.model_validate(manifest.analysis).claims:
         for metric in (name for test in claim.tests if test.judged for name in test.metric):
-            question, _, judge = metric.partition("@")
+            rubric, _, judge = RatedName.of(metric)
             if judge and not judge.startswith(PERSON):
-                claimed[judge].add(question.partition(".")[0])
+                claimed[judge].add(rubric)
     if manifest.judge:
         rubrics = study_rubrics(manifest, manifest.judge.rubrics, manifest.config_dir)
         claimed[manifest.judge.model.name] -= {rubric.name for rubric in rubrics}

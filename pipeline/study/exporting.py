@@ -16,6 +16,7 @@ from pipeline.results.api import Results
 from pipeline.results.editing import editing
 from pipeline.results.reader.folder_reader import Reader
 from pipeline.results.rewriting import check_upgradable, copy_table
+from pipeline.results.scores.names import RatedName
 from pipeline.results.scores.table import PERSON
 from pipeline.results.store.code_folders import code_folders, is_own
 from pipeline.results.store.exclusions import EXCLUSIONS
@@ -141,7 +142,7 @@ def _inputs(reader: Reader) -> dict[str, pa.Table]:
 def _raters(reader: Reader) -> list[str]:
     named = {name for rows in reader.tables.whole("labels") for name in rows["rater"].unique().to_pylist()}
     scorers = (scorer for scorer in reader.contents.scorers if scorer.kind == "person")
-    return sorted(named | {scorer.name.partition(f"@{PERSON}")[2] for scorer in scorers})
+    return sorted(named | {RatedName.of(scorer.name).rater.removeprefix(PERSON) for scorer in scorers})
 
 
 def _copy_tables(reader: Reader, into: Folder, scrubber: Scrubber) -> None:

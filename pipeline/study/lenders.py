@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pipeline.core.errors import InputError
 from pipeline.core.host import Occurrences, reply_key
 from pipeline.core.records import Effect, Reply, Source
+from pipeline.core.seating import treated_in
 from pipeline.core.spec import TREATED, Cell, RunSpec
 from pipeline.core.speech import separate
 from pipeline.results.reader.folder_reader import Reader
@@ -119,7 +120,11 @@ class Lenders(Lending):
                 Occurrences("reply"),
                 dict[tuple[str, bool], str](),
             )
-            treated = lender.reader.treated(lender.spec.run_id) if TREATED in cell.models else set()
+            treated = (
+                treated_in(lender.reader.events(lender.spec.run_id, "spawn"))
+                if TREATED in cell.models
+                else set()
+            )
             for role, agent, turn, asked, payload in zip(
                 *(table[c].to_pylist() for c in _COLUMNS), strict=True
             ):

@@ -25,7 +25,7 @@ from pipeline.testing import run_in_process
 from pipeline.testing.provider import FakeProvider
 from tests.judging.study import run_judge
 from tests.report.toy import toy_study
-from tests.sweeps import paid
+from tests.sweeps import everything_in, paid
 
 RUBRIC = """
 items: SELECT payload ->> 'text' AS text FROM events WHERE kind = 'passage'
@@ -152,6 +152,16 @@ def test_a_judge_of_one_name_and_other_settings_is_not_pooled_and_a_pooled_one_i
         run_judge(folders[0], provider, "model.temperature=1", rubrics=rubrics)
     with pipeline.open(*folders, pool=True) as results:
         assert "openai/first as the judge were temperature=1" in methods_of(ExhibitSource(results))
+
+
+def test_the_path_of_a_judges_checkpoint_is_not_exported(stopped, tmp_path):
+    out = shutil.copytree(stopped, tmp_path / "out")
+    with FakeProvider(policy=by_number) as provider:
+        run_judge(str(out), provider, model="hosted_vllm//mnt/alice/ckpt/j1", rubrics=["parity"])
+    export(out, tmp_path / "public")
+    contents = everything_in(tmp_path / "public")
+    assert ("alice" in contents, "LOCAL/j1" in contents) == (False, True)
+    assert "LOCAL/j1 judged 20 runs" in methods(tmp_path / "public")
 
 
 def test_peoples_labels_and_their_agreement_with_the_judge_are_reported(labelled, report):

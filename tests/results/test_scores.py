@@ -1,7 +1,9 @@
 """The one table of scores: who writes there, which version is behind each, and that every reader agrees."""
 
+import json
 import subprocess
 
+import pyarrow.parquet as pq
 import pytest
 
 import pipeline
@@ -10,6 +12,7 @@ from pipeline.core import Action, Metric, Script, Settings
 from pipeline.core.errors import InputError
 from pipeline.envs.swarm import Swarm
 from pipeline.report.viewer.app import Viewer
+from pipeline.results.store.parts import encoded
 from pipeline.testing import run_in_process
 from tests.projects import project
 from tests.sweeps import MATCHREP, matchrep, one, tally
@@ -88,6 +91,28 @@ def test_folders_whose_verdicts_were_combined_differently_are_not_pooled(tmp_pat
         made.judge(Metric(name="tone.kind@judge"), {(0, seed): 1}, per_run={"tone.kind@judge": way})
     with pytest.raises(InputError, match="different rubrics"):
         pipeline.open(tmp_path / "mean", tmp_path / "max", pool=True)
+
+
+@pytest.mark.parametrize(
+    ("said", "blind", "per_run"),
+    [
+        ("blind", True, None),
+        ("blind; max over items", True, "max"),
+        ("not blind: “Hi (you)” in 3 runs; sum over items", False, "sum"),
+        ("blinding not checked; mean over items", None, "mean"),
+    ],
+)
+def test_scores_that_were_stored_with_only_a_description_keep_what_it_says(tmp_path, said, blind, per_run):
+    made = MadeUp(tmp_path, CELLS, 1)
+    made.add(0, 0, score=1)
+    made.judge(Metric(name="tone.kind@j", description=f"Model-labelled by j ({said}): Is it?"), {(0, 0): 1})
+    (file,) = (tmp_path / "scores").rglob("judge-*.parquet")
+    stored = pq.read_table(file)
+    note = json.loads(pq.read_metadata(file).metadata[b"matchrep"])
+    older = {key: value for key, value in note.items() if key not in ("model", "blind", "per_run")}
+    file.write_bytes(encoded([stored], stored.schema, json.dumps(older)))
+    (scorer,) = pipeline.open(tmp_path).database.contents.scorers
+    assert (scorer.blind, scorer.per_run.get("tone.kind@j")) == (blind, per_run)
 
 
 def outdated(out):

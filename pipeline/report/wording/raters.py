@@ -8,6 +8,7 @@ from pipeline.report.exhibit import ExhibitSource
 from pipeline.report.pages import counted, listed, number
 from pipeline.report.wording.sentences import span
 from pipeline.report.wording.setup import about_settings
+from pipeline.results.scores.names import RatedName
 from pipeline.results.scores.table import Scorer
 from pipeline.results.statistics.definitions import literal
 
@@ -45,7 +46,7 @@ def _by_rubric(source: ExhibitSource) -> dict[tuple[str, str], list[Scorer]]:
     grouped: dict[tuple[str, str], list[Scorer]] = {}
     for scorer in source.results.database.contents.scorers:
         if scorer.kind != "python":
-            grouped.setdefault((scorer.name.partition("@")[0], scorer.version or ""), []).append(scorer)
+            grouped.setdefault((RatedName.of(scorer.name).rubric, scorer.version or ""), []).append(scorer)
     return grouped
 
 
@@ -54,7 +55,7 @@ def _of_rubric(rubric: str, version: str) -> str:
 
 
 def _judge(source: ExhibitSource, judge: Scorer) -> Iterator[str]:
-    rubric, _, model = judge.name.partition("@")
+    rubric, _, model = RatedName.of(judge.name)
     names = ", ".join(literal(metric.name) for metric in judge.metrics)
     runs = source.frame(
         "SELECT count(DISTINCT run_id) FROM _run_metrics SEMI JOIN _kept USING (run_id) "

@@ -9,7 +9,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.core.records import Event
-from pipeline.core.seating import treated_in
 from pipeline.core.spec import RunSpec
 from pipeline.results.reader.contents import FolderContents
 from pipeline.results.scores.environment import score, todays_scoring
@@ -128,12 +127,9 @@ class Reader:
             yield piece.select(names)
             start += len(piece)
 
-    def treated(self, run_id: str) -> set[str | None]:
-        """The agents that the run has treated."""
-        rows = self.rows("events", run_id).filter(pc.field("kind") == "spawn")
-        return treated_in(
-            Event(**row) for row in rows.select([f.name for f in COLUMNS["events"]]).to_pylist()
-        )
+    def events(self, run_id: str, kind: str | None = None) -> list[Event]:
+        rows = self.rows("events", run_id).select([field.name for field in COLUMNS["events"]])
+        return [Event(**row) for row in (rows.filter(pc.field("kind") == kind) if kind else rows).to_pylist()]
 
     def scores(self) -> pa.Table:
         """Every score of the complete runs. An added metric gives way if the environment has taken its name."""

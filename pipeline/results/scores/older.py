@@ -9,13 +9,19 @@ from typing import Any
 from pipeline.core.encoding import digest
 from pipeline.core.environment import Metric
 from pipeline.core.errors import InputError
-from pipeline.results.scores.table import EVERY_METRIC, PERSON, UNCHECKED, AddedScores, Scorer
+from pipeline.results.scores.names import RatedName, scorer_name
+from pipeline.results.scores.table import (
+    EVERY_METRIC,
+    PERSON,
+    UNCHECKED,
+    AddedScores,
+    Scorer,
+    from_descriptions,
+)
 from pipeline.results.scores.versions import revision_of, version_of
 from pipeline.results.store.older import ADDED_JSON, JUDGED, JUDGED_JSON
 from pipeline.results.store.source import METRICS_SQL
 from pipeline.results.store.tables import StoredTables
-
-_PER_RUN = re.compile(r"; (\w+) over items\): ")
 
 
 def read_older(stored: StoredTables) -> list[AddedScores]:
@@ -29,11 +35,9 @@ def read_older(stored: StoredTables) -> list[AddedScores]:
 def _rated(stored: StoredTables) -> Iterator[AddedScores]:
     declared = defaultdict(list)
     for metric in map(Metric.model_validate, json.loads(stored.folder.read(JUDGED_JSON) or "[]")):
-        question, _, rater = metric.name.partition("@")
+        rubric, _, rater = RatedName.of(metric.name)
         description = re.sub(r" \(blind(?=[;)])", f" ({UNCHECKED}", metric.description, count=1)
-        declared[question.partition(".")[0], rater].append(
-            metric.model_copy(update={"description": description})
-        )
+        declared[rubric, rater].append(metric.model_copy(update={"description": description}))
     if not declared:
         return
     values = defaultdict[str, dict[str, float | None]](dict)
@@ -48,13 +52,13 @@ def _rated(stored: StoredTables) -> Iterator[AddedScores]:
         used = versions[rubric, rater]
         scorer = Scorer(
             kind="person" if rater.startswith(PERSON) else "judge",
-            name=f"{rubric}@{rater}",
+            name=scorer_name(rubric, rater),
             version=min(used) if len(used) == 1 else None,
             metrics=tuple(metrics),
-            blind=False if any(" (not blind" in metric.description for metric in metrics) else None,
-            per_run={m.name: found[1] for m in metrics if (found := _PER_RUN.search(m.description))},
         )
-        yield AddedScores.of(scorer, {metric.name: values[metric.name] for metric in metrics})
+        yield AddedScores.of(
+            from_descriptions(scorer), {metric.name: values[metric.name] for metric in metrics}
+        )
 
 
 def _computed(stored: StoredTables, raters: list[Scorer]) -> Iterator[AddedScores]:

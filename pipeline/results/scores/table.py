@@ -4,6 +4,7 @@ An environment's scores are stored with their runs. Each Python metric, and each
 rubric, is one more file, which holds its `Scorer` too and is replaced as a whole.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -33,6 +34,11 @@ UNCHECKED = "blinding not checked"
 
 EVERY_METRIC = "*"
 
+_DESCRIBED = re.compile(
+    rf" \((?P<blinding>blind(?=[;)])|not blind|{UNCHECKED})(?:.*?; (?P<per_run>mean|sum|max) over \w+\): )?",
+    re.DOTALL,
+)
+
 
 class Origin(Frozen):
     """The file of a rubric or of Python metrics, so that a reader can see that it has been edited since."""
@@ -61,6 +67,18 @@ class Scorer(Frozen):
     source: str | None = Field(None, description="That file's text, or else the function's if Python has it.")
     built_on: dict[str, str] = Field(
         {}, description="The metrics that the function read, with their revisions."
+    )
+
+
+def from_descriptions(scorer: Scorer) -> Scorer:
+    """Scores that were stored without `blind` and `per_run` have both in their metrics' descriptions."""
+    found = {metric.name: _DESCRIBED.search(metric.description) for metric in scorer.metrics}
+    checks = {one["blinding"] for one in found.values() if one}
+    return scorer.model_copy(
+        update={
+            "blind": None if not checks or UNCHECKED in checks else checks == {"blind"},
+            "per_run": {name: one["per_run"] for name, one in found.items() if one and one["per_run"]},
+        }
     )
 
 
@@ -149,6 +167,8 @@ def read_added(stored: StoredTables) -> list[AddedScores]:
             scorer = Scorer.model_validate_json(note_of(stored.folder, file))
         except ValidationError as error:
             raise DamagedFile(stored.folder, file.name) from error
+        if scorer.kind != "python" and "per_run" not in scorer.model_fields_set:
+            scorer = from_descriptions(scorer)
         return AddedScores(scorer, conformed(stored.read("scores", file, SCORES.names), SCORES))
 
     found = stored.of_each_file("scores", read, "added", added=True).values()

@@ -1,8 +1,8 @@
 """The definitions that correct a judge's scores by people's labels."""
 
-import re
 from collections.abc import Collection, Sequence
 
+from pipeline.results.scores.names import RatedName
 from pipeline.results.scores.table import Scorer
 from pipeline.results.statistics.definitions import Definition, no_rows, shipped, table, view
 from pipeline.results.store.schemas import JUDGING
@@ -10,22 +10,16 @@ from pipeline.results.store.schemas import JUDGING
 LABELLED_FOR_CORRECTION = 10
 """From this many labelled repetitions on, findings and claims use the corrected interval."""
 
-# How a run's verdicts were combined is stored only in the metric's description, and only if a run has several.
-_PER_RUN = re.compile(r"; (mean|sum|max) over \w+\): ")
 _COLUMNS = dict.fromkeys(("metric", "rubric", "question", "judge", "version", "per_run"), "VARCHAR")
 
 
 def definitions(judges: Sequence[Scorer], tables: Collection[str]) -> list[Definition]:
     """`tables` names the folder's further tables, among which `verdicts` and `labels` may be."""
-    judged = []
-    for scorer in judges:
-        for metric in scorer.metrics:
-            asked, _, judge = metric.name.partition("@")
-            rubric, _, question = asked.partition(".")
-            per_run = _PER_RUN.search(metric.description)
-            judged.append(
-                (metric.name, rubric, question, judge, scorer.version, per_run[1] if per_run else "mean")
-            )
+    judged = [
+        (metric.name, *RatedName.of(metric.name), scorer.version, scorer.per_run.get(metric.name, "mean"))
+        for scorer in judges
+        for metric in scorer.metrics
+    ]
     enough = f"CREATE OR REPLACE MACRO _labelled_for_correction() AS {LABELLED_FOR_CORRECTION}"
     return [
         table("_judged", _COLUMNS, judged),
