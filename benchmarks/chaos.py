@@ -41,6 +41,7 @@ BLOWS = (
 STATUSES = {"Ctrl-C": 130, "Ctrl-C twice": 130, "kill the raylet": 1}
 MATCHREP = str(Path(sys.executable).with_name("matchrep"))
 AGENTS, RUNS_IN_FLIGHT, CAP = 3, 4, 50
+PATIENCE_S = 180
 
 
 @dataclass(frozen=True)
@@ -107,16 +108,24 @@ def tables(out: Path, left_out: Sequence[str] = ()) -> list[object]:
 
 def strike(blow: str, driver: psutil.Popen, rng: random.Random) -> None:
     if blow == "kill a worker":
-        workers = [p for p in driver.children(recursive=True) if "ray::Worker" in " ".join(p.cmdline())]
-        rng.choice(workers).kill()
+        rng.choice(_children(driver, "ray::Worker")).kill()
     elif blow == "kill the raylet":
-        next(p for p in driver.children(recursive=True) if p.name() == "raylet").kill()
+        _children(driver, "raylet")[0].kill()
     elif blow.startswith("kill"):
         driver.kill()
     else:
         for _ in range(2 if blow.endswith("twice") else 1):
             os.killpg(driver.pid, signal.SIGINT)
             time.sleep(0.05)
+
+
+def _children(driver: psutil.Popen, name: str) -> list[psutil.Process]:
+    """Those whose name begins so. Others may end while they are listed."""
+    found = []
+    for child in driver.children(recursive=True):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            found += [child] if child.name().startswith(name) else []
+    return found
 
 
 def chaos(blows: Sequence[str], seed: int, scratch: Path, plant: bool = False) -> Findings:
@@ -209,7 +218,10 @@ def _driver(command: Sequence[str], variables: Mapping[str, str]) -> Iterator[ps
 
 
 def _await(happened: Callable[[], bool], driver: psutil.Popen) -> None:
+    deadline = time.monotonic() + PATIENCE_S
     while not happened():
+        if time.monotonic() > deadline:
+            raise RuntimeError(f"The awaited request did not come in {PATIENCE_S} s.")
         if driver.poll() is not None:
             raise RuntimeError(f"The sweep ended by itself, with status {driver.returncode}.")
         time.sleep(0.01)

@@ -80,7 +80,8 @@ def test_folders_that_two_versions_of_a_rubric_scored_are_not_pooled(tmp_path):
     with pytest.raises(InputError, match=r"tone\.kind@judge.*version|version.*tone\.kind@judge"):
         pipeline.open(tmp_path / "0", tmp_path / "1", pool=True)
     made[1].judge(Metric(name="tone.kind@judge"), {(0, 1): 0}, version="v0")
-    pooled = pipeline.open(tmp_path / "0", tmp_path / "1", pool=True)
+    with pytest.warns(UserWarning, match="record the settings of the judge"):
+        pooled = pipeline.open(tmp_path / "0", tmp_path / "1", pool=True)
     assert one(pooled, "SELECT mean FROM estimates WHERE metric LIKE 'tone%' AND n > 0") == 0.5
 
 
@@ -89,7 +90,7 @@ def test_folders_whose_verdicts_were_combined_differently_are_not_pooled(tmp_pat
         made = MadeUp(tmp_path / way, CELLS, [seed])
         made.add(0, seed, score=1)
         made.judge(Metric(name="tone.kind@judge"), {(0, seed): 1}, per_run={"tone.kind@judge": way})
-    with pytest.raises(InputError, match="different rubrics"):
+    with pytest.raises(InputError, match=r"tone.kind@judge per_run: mean and max"):
         pipeline.open(tmp_path / "mean", tmp_path / "max", pool=True)
 
 

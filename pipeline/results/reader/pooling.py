@@ -87,6 +87,17 @@ def warn_of_differences(studies: Sequence[FolderContents]) -> None:
             warnings.warn(
                 f"Only one of {both} has the metric {name}. Run `matchrep judge` on the other.", stacklevel=3
             )
+        for name in sorted(_of_unknown_judges(first, other)):
+            warnings.warn(
+                f"Not both of {both} record the settings of the judge of {name}, so those may differ. "
+                "`matchrep judge` records them.",
+                stacklevel=3,
+            )
+
+
+def _of_unknown_judges(first: FolderContents, second: FolderContents) -> set[str]:
+    pairs = itertools.product(first.scorers, second.scorers)
+    return {a.name for a, b in pairs if a.kind == "judge" and a.name == b.name and not (a.model and b.model)}
 
 
 def _obstacles(first: FolderContents, second: FolderContents) -> Iterator[str]:
@@ -135,23 +146,22 @@ def _other_version(one: Scorer, other: Scorer) -> str | None:
         return (
             f"Their metric {one.name} comes from different code. Run `matchrep score` on both with one file."
         )
-    if (
-        one.model
-        and other.model
-        and (unlike := [*_differences(one.model.identity(), other.model.identity())])
-    ):
-        return (
-            f"Their scores {one.name} come from judges that differ in {'; '.join(unlike)}. "
-            "Run `matchrep judge` on both with the same settings."
-        )
-    combined_alike = all(other.per_run.get(metric, way) == way for metric, way in one.per_run.items())
-    if one.version and one.version == other.version and combined_alike:
-        return None
     command = "judge" if one.kind == "judge" else "label"
-    return (
-        f"Their scores {one.name} come from different rubrics, of the versions {one.version or 'unknown'} and "
-        f"{other.version or 'unknown'}. Run `matchrep {command}` on both with one."
-    )
+    if not one.version or one.version != other.version:
+        return (
+            f"Their scores {one.name} come from different rubrics, of the versions {one.version or 'unknown'} and "
+            f"{other.version or 'unknown'}. Run `matchrep {command}` on both with one."
+        )
+    for metric, way in one.per_run.items():
+        if other.per_run.get(metric, way) != way:
+            return (
+                f"Their rubrics give {metric} per_run: {way} and {other.per_run[metric]}. "
+                f"Run `matchrep {command}` on both with one."
+            )
+    if one.model and other.model and one.model != other.model:
+        unlike = "; ".join(_differences(one.model.identity(), other.model.identity()))
+        return f"Their scores {one.name} come from judges that differ in {unlike}. Judge both with the same settings."
+    return None
 
 
 def _unlike_cells(having: FolderContents, lacking: FolderContents) -> Iterator[str]:

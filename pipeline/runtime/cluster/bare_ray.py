@@ -5,12 +5,13 @@ environments. Together they take most of the time and the memory of Ray's start.
 names, which is why pyproject.toml pins its minor version.
 """
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 from unittest.mock import patch
 
-IDLE_AGENT = ("sh", "-c", "exec cat")
+IDLE_AGENT = (sys.executable, "-I", "-S", "-c", "import os; os.read(0, 1)")
 """The raylet ends when an agent does. This one lasts until the raylet closes its input."""
 
 AGENT_PORTS = (

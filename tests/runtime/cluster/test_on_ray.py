@@ -43,6 +43,14 @@ def test_the_embedded_ray_stays_on_loopback_and_leaves_nothing_behind(tmp_path):
     assert list(home.iterdir()) == []
 
 
+def test_ray_needs_no_program_on_the_path(tmp_path):
+    variables = {**os.environ, "PATH": str(tmp_path)}
+    done = matchrep(
+        "run", "--config-dir", TOY, "study=tally", "reps=2", f"out={tmp_path / 'out'}", env=variables
+    )
+    assert (done.returncode, "Ray did not start" in done.stderr) == (0, False), done.stderr
+
+
 def test_placement_concurrency_and_delays_change_no_row_and_the_cap_holds(tmp_path):
     with FakeProvider() as quick:
         expected = rows(tally(tmp_path / "packed", *paid(quick), "cluster.max_runs=1", "reps=12"))
