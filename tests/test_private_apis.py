@@ -5,7 +5,12 @@ import pipeline
 
 PACKAGE = Path(pipeline.__file__).parent
 # pyproject.toml pins Hydra, OmegaConf, Ray and LiteLLM to the versions that these were tested with.
-ADAPTERS = {"study/grid/hydra_api.py", "runtime/cluster/runtime.py", "models/litellm_api.py"}
+ADAPTERS = {
+    "study/grid/hydra_api.py",
+    "runtime/cluster/runtime.py",
+    "runtime/cluster/bare_ray.py",
+    "models/litellm_api.py",
+}
 DOCUMENTED = {"_exit", "_current_frames", "_replace", "_asdict", "_fields"}
 
 
