@@ -41,7 +41,7 @@ BLOWS = (
 STATUSES = {"Ctrl-C": 130, "Ctrl-C twice": 130, "kill the raylet": 1}
 MATCHREP = str(Path(sys.executable).with_name("matchrep"))
 AGENTS, RUNS_IN_FLIGHT, CAP = 3, 4, 50
-PATIENCE_S = 180
+REPLY_S, PATIENCE_S, NEVER_S = (0.05, 0.3), 180, 3600
 
 
 @dataclass(frozen=True)
@@ -136,7 +136,7 @@ def chaos(blows: Sequence[str], seed: int, scratch: Path, plant: bool = False) -
         run_in_process(study(calm, scratch / "calm", reps), code)
     out, times, survivors = scratch / "struck", [], 0
     with (
-        FakeProvider(policy=policy, delay=(0.05, 0.3), hang_s=3600) as provider,
+        FakeProvider(policy=policy, delay=REPLY_S, hang_s=NEVER_S) as provider,
         contextlib.ExitStack() as drivers,
     ):
         command = [MATCHREP, "run", "--config-dir", str(code), *study(provider, out, reps)]
@@ -151,9 +151,10 @@ def chaos(blows: Sequence[str], seed: int, scratch: Path, plant: bool = False) -
             if blow != "kill during start-up":
                 _await_requests(provider, moment, driver)
             time.sleep(rng.uniform(0, 10 if blow == "kill during start-up" else 0.1))
-            # Actors outlive their raylet for a moment, in which a small sweep could finish.
             if blow.endswith(("during a call", "raylet")):
                 _hold_a_call(provider, driver)
+            if blow.endswith("raylet"):  # Its actors outlive it long enough to finish a small sweep.
+                provider.delay = NEVER_S
             family = driver.children(recursive=True)
             strike(blow, driver, rng)
             if blow != "kill a worker":
@@ -162,6 +163,7 @@ def chaos(blows: Sequence[str], seed: int, scratch: Path, plant: bool = False) -
                     raise RuntimeError(f"{blow} gave status {status}.")
                 survivors += _still_running(family)
                 driver = None
+            provider.delay = REPLY_S
             times.append(time.monotonic())
             print(f"{blow} after {len(provider.requests)} requests", file=sys.stderr)
         driver = driver or start()
