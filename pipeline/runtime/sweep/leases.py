@@ -50,7 +50,6 @@ class Lease:
     job: Job
     actors: Sequence[Actor]
     trial: bool = False
-    void: bool = False
     progressed: bool = False
     lost: Actor | None = None
     lost_alone: bool = False
@@ -83,7 +82,7 @@ class Leases:
     ) -> None:
         self._say, self._warned = say, set[Route]()
         self.held: dict[int, Lease] = {}
-        self._voided: dict[int, Lease] = {}
+        self._void: set[int] = set()
         self._journal, self._gate, self._forecast, self._halt = journal, gate, forecast, halt
         self._waiting: dict[Ticket, PendingReservation] = {}
         self._sharing = Sharing(journal, lending)
@@ -104,8 +103,7 @@ class Leases:
         actors[0].outbox.append(Start(lease.id, spec, self._journal.effects(job.spec.run_id), seats))
 
     def void(self, lease: Lease) -> None:
-        lease.void = True
-        self._voided[lease.id] = lease
+        self._void.add(lease.id)
         for ticket in [ticket for ticket, pending in self._waiting.items() if pending.lease is lease]:
             self._waiting.pop(ticket).answer(REPLACED)
             self._gate.withdraw(ticket)
@@ -113,7 +111,7 @@ class Leases:
 
     def landed_void(self) -> list[Lease]:
         """The void leases that have no call in flight, oldest first."""
-        return [lease for _, lease in sorted(self._voided.items()) if not lease.flying]
+        return [self.held[number] for number in sorted(self._void) if not self.held[number].flying]
 
     def write_off(self, lease: Lease, now: float, everything: bool = False) -> None:
         """Gives up the lease's calls that were in flight on actors that are gone."""
@@ -128,12 +126,12 @@ class Leases:
 
     def close(self, lease: Lease) -> None:
         del self.held[lease.id]
-        self._voided.pop(lease.id, None)
         for actor in lease.actors:
             actor.leases.discard(lease.id)
             actor.exclusive = False
-            if lease.void or len(lease.actors) > 1:
+            if lease.id in self._void or len(lease.actors) > 1:
                 actor.outbox.append(Close(lease.id))
+        self._void.discard(lease.id)
 
     def handle(self, actor: Actor, letter: Letter, now: float) -> None:
         lease, answer = self.held.get(letter.lease), None
@@ -152,7 +150,7 @@ class Leases:
 
     def may_ask(self, lease_id: int) -> bool:
         lease = self.held.get(lease_id)
-        return lease is not None and not lease.void and not lease.trial
+        return lease is not None and lease_id not in self._void and not lease.trial
 
     def store(self, lease_id: int, effect: Effect) -> Denial | None:
         if not self.may_ask(lease_id):
@@ -165,7 +163,7 @@ class Leases:
     def finish(self, lease_id: int, status: str | None, now: float) -> Job | None:
         """Takes back the lease of a run that has ended. Returns its job, if that ending counts."""
         lease = self.held.get(lease_id)
-        if lease and status and not lease.void and not (lease.trial and status == "paused"):
+        if lease and status and lease_id not in self._void and not (lease.trial and status == "paused"):
             self.write_off(lease, now, everything=True)
             self.close(lease)
             return lease.job
