@@ -123,7 +123,7 @@ class PlanPrinter:
         if metric and metric not in known:
             raise InputError(f"The pilot has no metric '{metric}'. {suggest(metric, known)}")
         chosen = [metric] if metric else [m.name for m in pilot.manifest.metrics if m.main] or known
-        fixed = [factor.column for factor in pilot.manifest.factors if len(factor.levels) > 1]
+        fixed = [factor.column for factor in pilot.manifest.factors if factor.varies]
         rows = []
         for row in (
             pilot.sql("FROM contrasts WHERE list_contains(?, metric)", [chosen]).head(MAX_ROWS).to_dicts()

@@ -82,7 +82,7 @@ def _table(source: ExhibitSource, abstract: Abstract) -> tuple[list[str], list[R
     if source.manifest.search:
         return ["seq", "agent", "n", "mean"], [*source.frame("FROM chances").to_dicts()]
     main = [info["metric"] for info in main_metrics(source)]
-    varied = [factor.column for factor in source.manifest.factors if len(factor.levels) > 1]
+    varied = [factor.column for factor in source.manifest.factors if factor.varies]
     if not abstract.comparisons:
         estimates = source.frame("FROM estimates").filter(pl.col("metric").is_in(main))
         return ["metric", *varied, "n", "mean", "ci_low", "ci_high"], [*estimates.to_dicts()]

@@ -186,7 +186,7 @@ def _tables(source: ExhibitSource) -> list[Exhibit]:
         "tests": bool(planned.get("claims")),
         "published": bool(planned.get("published")),
         "ratios": bool(planned.get("ratios")),
-        "interactions": sum(len(factor.levels) > 1 for factor in source.manifest.factors) > 1,
+        "interactions": sum(factor.varies for factor in source.manifest.factors) > 1,
     }
     return [
         source.table(f"study-{name}", title, sql, possible.get(name, True))

@@ -46,7 +46,7 @@ class CellNames:
 
     def __init__(self, manifest: Manifest) -> None:
         self.factors = manifest.factors
-        self.varying = [factor for factor in self.factors if len(factor.levels) > 1] or list(self.factors[:2])
+        self.varying = [factor for factor in self.factors if factor.varies] or list(self.factors[:2])
         self._ranks = {
             factor.column: {
                 stored_level(factor, level): rank for rank, level in enumerate(shown_levels(factor))

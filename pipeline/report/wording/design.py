@@ -31,7 +31,7 @@ class ConditionSummary:
 
 
 def compared(manifest: Manifest, cells: CellNames, finished: bool) -> str:
-    varied = [factor for factor in manifest.factors if len(factor.levels) > 1]
+    varied = [factor for factor in manifest.factors if factor.varies]
     if manifest.imported:
         contrast = [f"We compared {_factor(manifest, cells, factor)}." for factor in varied]
         return " ".join([*about_import(manifest), *contrast])
@@ -103,7 +103,7 @@ def _models(manifest: Manifest) -> list[ModelSpec]:
 def agents(manifest: Manifest) -> str:
     """Who played. Models that the passage has just listed as a factor are not named again."""
     models = _models(manifest)
-    levels = next((f.levels for f in manifest.factors if f.key == "model" and len(f.levels) > 1), ())
+    levels = next((f.levels for f in manifest.factors if f.key == "model" and f.varies), ())
     scripts = [model.name for model in models if model.scripted]
     real = ["a person" if model.id == HUMAN else model.name for model in models if not model.scripted]
     if not real:
@@ -165,7 +165,7 @@ def conditions(manifest: Manifest) -> list[ConditionSummary]:
     grouped: dict[str, list[Cell]] = {}
     for planned in manifest.cells[: 1 if manifest.search else None]:
         grouped.setdefault(planned.cell.condition, []).append(planned.cell)
-    factors = {factor.key for factor in manifest.factors if len(factor.levels) > 1}
+    factors = {factor.key for factor in manifest.factors if factor.varies}
     settings, prompts = _differing(grouped, _settings), _differing(grouped, lambda cell: cell.prompts)
     changed = {planned.cell.condition: planned for planned in manifest.cells if planned.changes}
     long_texts = {

@@ -84,7 +84,7 @@ def stepped_metrics(source: ExhibitSource) -> list[str]:
 
 def crossed_factors(source: ExhibitSource) -> Sequence[Factor]:
     """The two factors of a matrix: the models of two roles, or else two that have three levels or more."""
-    varied = [factor for factor in source.manifest.factors if len(factor.levels) > 1]
+    varied = [factor for factor in source.manifest.factors if factor.varies]
     casting = [factor for factor in varied if factor.key.rpartition(".")[2] == "model"]
     several = [factor for factor in varied if len(factor.levels) > 2]
     chosen = next((factors[:2] for factors in (casting, several) if len(factors) > 1), [])

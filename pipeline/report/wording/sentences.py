@@ -319,7 +319,7 @@ class MetricWords:
         fixed = [
             f
             for f in cells.factors
-            if f.column != row.get("factor") and (len(f.levels) > 1 or (alone and f.key == "model"))
+            if f.column != row.get("factor") and (f.varies or (alone and f.key == "model"))
         ]
         labels = {f.key: level_label(f, row[f.column]) for f in fixed}
         if labels.get("model") == UNNAMED:

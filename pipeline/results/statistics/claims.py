@@ -148,7 +148,7 @@ def _derived(manifest: Manifest, test: Check) -> tuple[str, str | None]:
 
 def _settings_of(manifest: Manifest, named: set[str], cells: Sequence[int]) -> list[dict[str, Level]]:
     """The distinct levels that these cells have of the varied factors that are not named."""
-    keys = [f.key for f in manifest.factors if len(f.levels) > 1 and f.key not in named]
+    keys = [f.key for f in manifest.factors if f.varies and f.key not in named]
     chosen = [manifest.cells[cell].levels for cell in sorted(cells)]
     settings = ({key: chosen[i][key] for key in keys} for i in shown_cells(manifest.factors, chosen))
     return list({to_json(setting): setting for setting in settings}.values())

@@ -239,7 +239,7 @@ def _stopping(
         )
     if not (rule.metric or plan.claims or any(metric.main for metric in metrics)):
         raise InputError("Early stopping has nothing to watch. Give stopping.metric=NAME, or list claims.")
-    varied = [factor.key for factor in factors if len(factor.levels) > 1]
+    varied = [factor.key for factor in factors if factor.varies]
     if rule.factor is not None and (rule.factor not in varied or rule.factor in rule.where):
         raise InputError(f"stopping.factor: '{rule.factor}' is not varied. {suggest(rule.factor, varied)}")
     matching = [c for c in cells if all(key in c and c[key] == level for key, level in rule.where.items())]

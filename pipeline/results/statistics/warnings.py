@@ -30,9 +30,7 @@ def definitions(manifest: Manifest, findings: Findings, own: Sequence[Definition
 
 def cell_name(manifest: Manifest, cell: int, unlike: int | None = None) -> str:
     levels, other = manifest.cells[cell].levels, {} if unlike is None else manifest.cells[unlike].levels
-    varied = (
-        f for f in manifest.factors if len(f.levels) > 1 and (f.key, levels[f.key]) not in other.items()
-    )
+    varied = (f for f in manifest.factors if f.varies and (f.key, levels[f.key]) not in other.items())
     return " ".join(f"{factor.key}={level_text(levels[factor.key])}" for factor in varied)
 
 

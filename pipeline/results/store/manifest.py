@@ -28,6 +28,10 @@ class Factor(Frozen):
     type: Literal["text", "integer", "real", "boolean"]
     levels: tuple[Level, ...]
 
+    @property
+    def varies(self) -> bool:
+        return len(self.levels) > 1
+
 
 ITEM_COLUMNS = (
     Factor(key="item", column="item", type="text", levels=()),
